@@ -1,0 +1,21 @@
+// The `talaria` command. Files under `commands/` only declare arguments, and import their work when it is asked for.
+import { Command, CommanderError } from "commander";
+import { VERSION } from "../runtime/version.ts";
+import { addConfigCommands } from "./commands/config.ts";
+import { reportFailure } from "./output.ts";
+
+const program = new Command("talaria")
+  .description("A self-hosted AI agent and the tool hub behind it.")
+  .version(VERSION)
+  .option("--home <folder>", "where settings and data live (default: TALARIA_HOME, else ~/.talaria)")
+  .configureHelp({ showGlobalOptions: true })
+  .exitOverride();
+
+addConfigCommands(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else reportFailure(error);
+}

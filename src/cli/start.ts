@@ -1,0 +1,18 @@
+import type { Command } from "commander";
+import { findHome, readEnv } from "../config/home.ts";
+import { createLog } from "../runtime/log.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+import { secrets } from "./output.ts";
+
+/** What every command starts from. Services log at `info`, and one-off commands at `warn`. */
+export function startRuntime(command: Command, level: "info" | "warn" | "error" = "warn"): Runtime {
+  const home = findHome(command.optsWithGlobals<{ home?: string }>().home);
+  return { home, env: readEnv(home), log: createLog(secrets, level), secrets, now: Date.now };
+}
+
+/** Resolves on SIGTERM or SIGINT. Call it before starting up, so that an early signal is a clean stop too. */
+export function stopRequested(): Promise<void> {
+  return new Promise((resolve) => {
+    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => resolve());
+  });
+}

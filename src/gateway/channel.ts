@@ -1,0 +1,140 @@
+// The seam between the gateway and the places where people talk to it.
+import type { ModelChoice } from "../model/types.ts";
+
+/** Where a reply goes. It is stored as JSON. */
+export interface Address {
+  /** The channel's name, such as `discord`. */
+  channel: string;
+  /** A Discord channel, thread or DM; a terminal; a request. */
+  chat: string;
+  /** The message being answered. */
+  replyTo?: string;
+  /** Whatever else the channel needs to answer, such as an interaction's token. */
+  extra?: Record<string, string | number>;
+}
+
+/** A file that the channel has saved under the home's `cache/attachments`, or why it did not. */
+export type Attachment = { name: string; mediaType: string } & ({ path: string } | { skipped: string });
+
+/** A message from someone whom the channel has already found to be allowed. */
+export interface Incoming {
+  /** Unique for ever, such as `discord:<message id>`. Whatever comes again under the same key is dropped. */
+  key: string;
+  /** Names the history that it joins, such as `agent:main:discord:group:<chat>:<user>`. */
+  conversation: string;
+  from: { id: string; name: string };
+  address: Address;
+  /** Text that starts with a known `/command` is run as that command. */
+  text: string;
+  /** When it was written, if that was not just now. */
+  sentAt?: number;
+  attachments?: Attachment[];
+  /** What surrounds it: the message that it replies to, or recent lines of the chat. */
+  context?: string;
+  /** Several people share the conversation, so the model is told who is speaking. */
+  shared?: boolean;
+  /** Added to the system prompt. */
+  prompt?: string;
+  model?: ModelChoice;
+  /** Nobody can be asked anything, so whatever needs approval is refused. */
+  unattended?: boolean;
+}
+
+/** Something that only a person can answer. A pressed button goes to `Reception.answer`. */
+export interface Question {
+  id: string;
+  kind: "approval" | "clarify";
+  /** For an approval: `once`, `always` and `deny`. Typed text can answer any question too. */
+  choices: string[];
+  /** The exact action. It must be shown as literal text, and whole: as a file if it is too long. */
+  action?: string;
+}
+
+export interface OutgoingFile {
+  name: string;
+  path: string;
+}
+
+export interface Outgoing {
+  /** Markdown, with secrets masked. Never empty. */
+  text: string;
+  kind: "answer" | "failure" | "question" | "notice";
+  files?: OutgoingFile[];
+  /** For channels that are set to show it. */
+  reasoning?: string;
+  question?: Question;
+}
+
+/** One item of the outbox. */
+export interface Delivery extends Outgoing {
+  /** 20 characters, the same on every attempt. For a turn's answer it is the `replyId` given to `watch`. */
+  id: string;
+  to: Address;
+  createdAt: number;
+  /** An earlier attempt, perhaps by a process that was killed, may have got some of it through. */
+  retried: boolean;
+  /** What `saveProgress` last stored. */
+  progress: unknown;
+  saveProgress(progress: unknown): Promise<void>;
+}
+
+/** What a turn is doing. Secrets are masked; each channel chooses what to show. */
+export type TurnEvent =
+  /** All the text of the current model request so far. It is empty again after a retry. */
+  | { kind: "text"; text: string }
+  | { kind: "reasoning"; text: string }
+  /** The text so far was not the answer: tools are called next. */
+  | { kind: "interim"; text: string }
+  | { kind: "tool"; name: string; arguments: string }
+  /** A question is out, or has been answered. */
+  | { kind: "waiting"; waiting: boolean };
+
+/** The live display of one turn: typing, drafts, reactions. It is best effort, and never throws. */
+export interface TurnView {
+  show(event: TurnEvent): void;
+  /** Called before the answer is sent. A stopped turn has no answer. */
+  end(outcome: "answered" | "failed" | "stopped"): Promise<void>;
+}
+
+export interface Channel {
+  readonly name: string;
+  /** Starts taking messages. It does not wait for the network. */
+  start(reception: Reception): Promise<void>;
+  /**
+   * Shows a delivery exactly once, however often it is tried. A throw means "try later", except a `TalariaError` with
+   * the code `undeliverable`, which is final and is reported.
+   */
+  send(delivery: Delivery): Promise<void>;
+  /** `resumed` says that an earlier process began this turn, and may have left a draft. */
+  watch?(message: Incoming, replyId: string, resumed: boolean): TurnView;
+  /** Shows that a message was kept and waits for its turn. */
+  acknowledge?(message: Incoming): void;
+  /** Where notices go, and the default place for what the agent sends unasked. */
+  readonly systemChat?: string;
+  readonly homeChat?: string;
+  health(): { ok: boolean; detail: string };
+  /** Stops taking messages. `send` must still work until `close`. */
+  pause?(): void;
+  close(): Promise<void>;
+}
+
+export interface CommandHelp {
+  name: string;
+  description: string;
+  /** Describes the text after the name, if the command takes any. */
+  argument?: string;
+}
+
+/** What the gateway offers to a channel. */
+export interface Reception {
+  /** Resolves once the message is stored, or at once with false if its key was seen before. */
+  receive(message: Incoming): Promise<boolean>;
+  hasSeen(key: string): Promise<boolean>;
+  /** Settles a question, once. The channel must have found `by` to be allowed. */
+  answer(questionId: string, choice: number, by: Incoming["from"]): Promise<"settled" | "closed">;
+  /** Tells the owner, in the system chat, and logs it. */
+  notify(text: string): void;
+  /** JSON values that the channel keeps across restarts. */
+  state: { get<Value>(key: string): Promise<Value | undefined>; set(key: string, value: unknown): Promise<void> };
+  commands: readonly CommandHelp[];
+}

@@ -1,0 +1,46 @@
+/** Shorter values would mask ordinary words and numbers. */
+const MIN_LENGTH = 8;
+const PLACEHOLDER = /^(not[-_]needed|not[-_]required|no[-_]key[-_]required|lm-studio|\$\{.*\})$/i;
+const SECRET_NAME = /token|secret|passw|passphrase|credential|authorization|cookie|(^|[_-]|api)key$/i;
+
+/** Whether a variable, header or setting of this name should be taken to hold a secret. */
+export function namesSecret(name: string): boolean {
+  return SECRET_NAME.test(name);
+}
+
+/** The secrets that this process knows, so that they can be masked by exact value wherever text leaves it. */
+export class Secrets {
+  #forms: string[] = [];
+
+  add(value: string | undefined): void {
+    const secret = value?.replace(/^(Bearer|Basic|Bot|Token) +/i, "").trim();
+    if (!secret || secret.length < MIN_LENGTH || PLACEHOLDER.test(secret)) return;
+    const forms = [secret, encodeURIComponent(secret.toWellFormed()), JSON.stringify(secret).slice(1, -1)];
+    // Longest first, so that a secret which contains another is masked whole.
+    this.#forms = [...new Set([...this.#forms, ...forms])].sort((a, b) => b.length - a.length);
+  }
+
+  mask(text: string): string {
+    return this.#forms.reduce((masked, form) => masked.replaceAll(form, "[secret]"), text);
+  }
+
+  /** Masks every string of a JSON value. */
+  maskJson<T>(value: T): T {
+    if (typeof value === "string") return this.mask(value) as T;
+    if (typeof value !== "object" || value === null || this.#forms.length === 0) return value;
+    if (Array.isArray(value)) return value.map((item: unknown) => this.maskJson(item)) as T;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.mask(key), this.maskJson(item)])) as T;
+  }
+
+  /** Masks text that is still growing: an ending that may be the start of a secret is held back. */
+  maskDraft(text: string): string {
+    const masked = this.mask(text);
+    let end = masked.length;
+    for (const form of this.#forms) {
+      for (let start = Math.max(0, masked.length - form.length + 1); start < end; start++) {
+        if (masked[start] === form[0] && form.startsWith(masked.slice(start))) end = start;
+      }
+    }
+    return masked.slice(0, end);
+  }
+}

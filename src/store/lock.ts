@@ -1,0 +1,45 @@
+import { dirname } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { TalariaError } from "../runtime/errors.ts";
+import { makePrivateFolder } from "../runtime/files.ts";
+import { sleep } from "../runtime/time.ts";
+import { isBusy } from "./sqlite.ts";
+
+/** Keeps held locks from the garbage collector, which would release them. */
+const held = new Set<DatabaseSync>();
+
+/**
+ * Takes a lock across processes, and returns its release; undefined if another holds it. It is SQLite's file lock,
+ * which the kernel releases however its holder ends, so there is never a stale one.
+ */
+export function tryLock(path: string): (() => void) | undefined {
+  makePrivateFolder(dirname(path));
+  const file = new DatabaseSync(path);
+  try {
+    file.exec("pragma journal_mode = memory; begin immediate");
+  } catch (error) {
+    file.close();
+    if (isBusy(error)) return undefined;
+    throw error;
+  }
+  held.add(file);
+  return () => {
+    if (held.delete(file)) file.close();
+  };
+}
+
+export async function withLock<T>(path: string, work: () => Promise<T>, waitMs = 60_000): Promise<T> {
+  const deadline = performance.now() + waitMs;
+  let release = tryLock(path);
+  while (!release) {
+    if (performance.now() > deadline)
+      throw new TalariaError("locked", `Another process has held ${path} for too long.`);
+    await sleep(25);
+    release = tryLock(path);
+  }
+  try {
+    return await work();
+  } finally {
+    release();
+  }
+}
