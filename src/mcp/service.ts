@@ -6,6 +6,7 @@ import type {
   CreateMessageResultWithTools,
   ElicitRequestParams,
   ElicitResult,
+  ListRootsResult,
   LoggingMessageNotificationParams,
   Progress,
   RequestTypeMap,
@@ -18,13 +19,21 @@ import type { JsonObject } from "../runtime/json.ts";
 
 export type { CallToolResult, ElicitRequestParams, ElicitResult, Tool };
 
+export interface AskOptions {
+  /** The name that an upstream server gave this input request, which is then kept on the way to the client. */
+  key?: string;
+  /** Withdraws the question. */
+  signal?: AbortSignal;
+}
+
 /** The way back to whoever made a request. A callback is absent when that caller cannot take it. */
 export interface CallContext {
   signal: AbortSignal;
   progress?: (progress: Progress) => void;
   log?: (entry: LoggingMessageNotificationParams) => void;
-  elicit?: (request: ElicitRequestParams) => Promise<ElicitResult>;
-  sample?: (request: CreateMessageRequestParams) => Promise<CreateMessageResultWithTools>;
+  elicit?: (request: ElicitRequestParams, options?: AskOptions) => Promise<ElicitResult>;
+  sample?: (request: CreateMessageRequestParams, options?: AskOptions) => Promise<CreateMessageResultWithTools>;
+  roots?: (options?: AskOptions) => Promise<ListRootsResult>;
 }
 
 /** What a server offers beside tools. */
