@@ -1,6 +1,8 @@
 // The kinds of value in a settings file, each as forgiving as people write it.
 import * as z from "zod";
+import { TalariaError } from "../runtime/errors.ts";
 import { isObject } from "../runtime/json.ts";
+import type { Env } from "../runtime/runtime.ts";
 
 const YES = new Set(["true", "yes", "on", "1"]);
 const NO = new Set(["false", "no", "off", "0"]);
@@ -65,4 +67,13 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.
 /** A mapping whose keys the user chooses. */
 export function mapOf<Value>(value: z.ZodType<Value>): z.ZodType<Record<string, Value>> {
   return z.preprocess(withoutUnset, z.record(z.string(), value, "expected keys and values")).prefault({});
+}
+
+/** Reads keys from the environment, given the variable of each. Throws `config_invalid`, naming the variable. */
+export function fromVariables<Value>(schema: z.ZodType<Value>, env: Env, variables: Record<string, string>): Value {
+  const given = Object.entries(variables).flatMap(([key, name]) => (env[name]?.trim() ? [[key, env[name]]] : []));
+  const result = schema.safeParse(Object.fromEntries(given));
+  if (result.success) return result.data;
+  const faults = result.error.issues.map(({ path, message }) => `${variables[String(path[0])]}: ${message}.`);
+  throw new TalariaError("config_invalid", faults.join("\n"));
 }
