@@ -19,9 +19,9 @@ const timeZone = text.refine((zone) => {
 export const agentKeys = {
   agent: section({
     max_turns: stepCap.default(90),
+    turn_token_budget: amount.default(2_000_000),
     daily_token_budget: amount.default(0),
     clarify_timeout: amount.default(3600),
-    gateway_timeout: amount.default(1800),
     gateway_notify_interval: amount.default(180),
     system_prompt: text.optional(),
     disabled_toolsets: textList.default([]),

@@ -1,5 +1,8 @@
 // The seam between the gateway and the places where people talk to it.
-import type { ModelChoice } from "../model/types.ts";
+import type { TurnEvent } from "../agent/turn.ts";
+import type { ModelChoice, Usage } from "../model/types.ts";
+
+export type { TurnEvent };
 
 /** Where a reply goes. It is stored as JSON. */
 export interface Address {
@@ -36,6 +39,8 @@ export interface Incoming {
   /** Added to the system prompt. */
   prompt?: string;
   model?: ModelChoice;
+  /** Earlier messages that the asker keeps itself. They begin the conversation. */
+  history?: { role: "user" | "assistant"; content: string }[];
   /** Nobody can be asked anything, so whatever needs approval is refused. */
   unattended?: boolean;
 }
@@ -63,6 +68,8 @@ export interface Outgoing {
   /** For channels that are set to show it. */
   reasoning?: string;
   question?: Question;
+  /** Tokens of the whole turn. */
+  usage?: Usage;
 }
 
 /** One item of the outbox. */
@@ -78,17 +85,6 @@ export interface Delivery extends Outgoing {
   saveProgress(progress: unknown): Promise<void>;
 }
 
-/** What a turn is doing. Secrets are masked; each channel chooses what to show. */
-export type TurnEvent =
-  /** All the text of the current model request so far. It is empty again after a retry. */
-  | { kind: "text"; text: string }
-  | { kind: "reasoning"; text: string }
-  /** The text so far was not the answer: tools are called next. */
-  | { kind: "interim"; text: string }
-  | { kind: "tool"; name: string; arguments: string }
-  /** A question is out, or has been answered. */
-  | { kind: "waiting"; waiting: boolean };
-
 /** The live display of one turn: typing, drafts, reactions. It is best effort, and never throws. */
 export interface TurnView {
   show(event: TurnEvent): void;
@@ -98,6 +94,8 @@ export interface TurnView {
 
 export interface Channel {
   readonly name: string;
+  /** Its askers wait on the line, as at a terminal. Replies skip the outbox, and its turns end with the process. */
+  readonly transient?: boolean;
   /** Starts taking messages. It does not wait for the network. */
   start(reception: Reception): Promise<void>;
   /**
@@ -130,6 +128,8 @@ export interface Reception {
   /** Resolves once the message is stored, or at once with false if its key was seen before. */
   receive(message: Incoming): Promise<boolean>;
   hasSeen(key: string): Promise<boolean>;
+  /** Stops the turn of this message, or drops it if it still waits. */
+  cancel(message: Incoming): void;
   /** Settles a question, once. The channel must have found `by` to be allowed. */
   answer(questionId: string, choice: number, by: Incoming["from"]): Promise<"settled" | "closed">;
   /** Tells the owner, in the system chat, and logs it. */

@@ -1,3 +1,5 @@
+export const MASK = "[secret]";
+
 /** Shorter values would mask ordinary words and numbers. */
 const MIN_LENGTH = 8;
 const PLACEHOLDER = /^(not[-_]needed|not[-_]required|no[-_]key[-_]required|lm-studio|\$\{.*\})$/i;
@@ -21,7 +23,7 @@ export class Secrets {
   }
 
   mask(text: string): string {
-    return this.#forms.reduce((masked, form) => masked.replaceAll(form, "[secret]"), text);
+    return this.#forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
   }
 
   /** Masks every string of a JSON value. */
@@ -33,7 +35,7 @@ export class Secrets {
   }
 
   /** Masks text that is still growing: an ending that may be the start of a secret is held back. */
-  maskDraft(text: string): string {
+  maskDraft(text: string): { safe: string; held: string } {
     const masked = this.mask(text);
     let end = masked.length;
     for (const form of this.#forms) {
@@ -41,6 +43,6 @@ export class Secrets {
         if (masked[start] === form[0] && form.startsWith(masked.slice(start))) end = start;
       }
     }
-    return masked.slice(0, end);
+    return { safe: masked.slice(0, end), held: masked.slice(end) };
   }
 }

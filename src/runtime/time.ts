@@ -20,3 +20,26 @@ export async function within<T>(ms: number, work: Promise<T>): Promise<T | undef
     clearTimeout(timer);
   }
 }
+
+const formats = new Map<string | undefined, Intl.DateTimeFormat>();
+
+/** A moment on the wall clock of a zone, or of the host. */
+export function localTime(at: number, timeZone: string | undefined): { day: string; label: string } {
+  const format =
+    formats.get(timeZone) ??
+    new Intl.DateTimeFormat("en-US", {
+      timeZone,
+      weekday: "long",
+      year: "numeric",
+      month: "2-digit",
+      day: "2-digit",
+      hour: "2-digit",
+      minute: "2-digit",
+      hourCycle: "h23",
+      timeZoneName: "longOffset",
+    });
+  formats.set(timeZone, format);
+  const part = Object.fromEntries(format.formatToParts(at).map(({ type, value }) => [type, value]));
+  const day = `${part.year}-${part.month}-${part.day}`;
+  return { day, label: `${part.weekday} ${day} ${part.hour}:${part.minute} ${part.timeZoneName}` };
+}
