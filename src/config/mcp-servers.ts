@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { isObject } from "../runtime/json.ts";
 import { amount, choice, flag, mapOf, section, text, textList } from "./fields.ts";
+import { OAuthSettings } from "./oauth.ts";
 
 /** A list, or one string that is split at spaces outside quotes. */
 const commandArguments = z.preprocess(
@@ -45,22 +46,7 @@ export const mcpServerKeys = {
   client_key: text.optional(),
   skip_preflight: flag.default(false),
   auth: choice(["oauth", "header", "bearer", "none", "off"]).optional(),
-  oauth: section({
-    client_id: text.optional(),
-    client_secret: text.optional(),
-    scope: textList.transform((scopes) => scopes.join(" ")).optional(),
-    redirect_port: amount.default(0),
-    redirect_host: text.default("127.0.0.1"),
-    redirect_uri: text.optional(),
-    client_name: text.default("Talaria"),
-    token_endpoint_auth_method: text.optional(),
-    application_type: choice(["native", "web"]).default("native"),
-    flow: choice(["browser", "device"]).default("browser"),
-    timeout: amount.default(300),
-    user_agent: text.optional(),
-    cimd: flag.default(true),
-    client_metadata_url: text.optional(),
-  }),
+  oauth: OAuthSettings,
 
   protocol: choice(["auto", "stateless", "legacy"]).default("auto"),
   timeout: amount.default(300),

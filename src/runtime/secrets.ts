@@ -10,6 +10,10 @@ export function namesSecret(name: string): boolean {
   return SECRET_NAME.test(name);
 }
 
+function formsOf(secret: string): string[] {
+  return [secret, encodeURIComponent(secret.toWellFormed()), JSON.stringify(secret).slice(1, -1)];
+}
+
 /** The secrets that this process knows, so that they can be masked by exact value wherever text leaves it. */
 export class Secrets {
   #forms: string[] = [];
@@ -17,9 +21,14 @@ export class Secrets {
   add(value: string | undefined): void {
     const secret = value?.replace(/^(Bearer|Basic|Bot|Token) +/i, "").trim();
     if (!secret || secret.length < MIN_LENGTH || PLACEHOLDER.test(secret)) return;
-    const forms = [secret, encodeURIComponent(secret.toWellFormed()), JSON.stringify(secret).slice(1, -1)];
     // Longest first, so that a secret which contains another is masked whole.
-    this.#forms = [...new Set([...this.#forms, ...forms])].sort((a, b) => b.length - a.length);
+    this.#forms = [...new Set([...this.#forms, ...formsOf(secret)])].sort((a, b) => b.length - a.length);
+  }
+
+  /** For a token that is no longer valid. */
+  remove(secret: string | undefined): void {
+    const forms = formsOf(secret ?? "");
+    this.#forms = this.#forms.filter((form) => !forms.includes(form));
   }
 
   mask(text: string): string {

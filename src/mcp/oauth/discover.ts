@@ -1,0 +1,92 @@
+import {
+  checkResourceAllowed,
+  computeScopeUnion,
+  discoverOAuthServerInfo,
+  resourceUrlFromServerUrl,
+  type OAuthServerInfo,
+} from "@modelcontextprotocol/client";
+import * as z from "zod";
+import type { Fetch } from "../../http/fetch.ts";
+import { explain, TalariaError } from "../../runtime/errors.ts";
+import { parseJson } from "../../runtime/json.ts";
+import { shorten } from "../../runtime/text.ts";
+import { oauthFetch, type Grant } from "./endpoint.ts";
+import { loginFailed, usableTokens, type AuthorizationServer, type OAuthTarget, type SavedLogin } from "./target.ts";
+
+const endpoint = z.url().optional().catch(undefined);
+const OtherEndpoints = z.object({ device_authorization_endpoint: endpoint, revocation_endpoint: endpoint });
+
+/** Finds the target's authorization server, and the resource and scope to ask it for. */
+export async function discover(target: OAuthTarget, saved: SavedLogin): Promise<Omit<Grant, "client">> {
+  const { settings } = target;
+  const found = settings.token_url ? undefined : await readMetadata(target, saved);
+  const server = found ? serverOf(found) : configuredServer(target);
+  const resource = found?.resourceMetadata?.resource;
+  const requestedResource = resourceUrlFromServerUrl(target.url);
+  // Otherwise a server could have us fetch, and hand it, a token that is meant for another.
+  if (resource && !checkResourceAllowed({ requestedResource, configuredResource: resource })) {
+    throw loginFailed(
+      target,
+      `it calls itself ${resource}, which is not its configured URL.`,
+      "Use that URL if you trust it.",
+    );
+  }
+  if (settings.client_secret && saved.client?.client_id === settings.client_id && hasMoved(target, saved, server)) {
+    const hint = "The client secret was not sent there. If the move is expected, log out, then log in again.";
+    throw loginFailed(target, `its authorization server has moved to ${server.issuer}.`, hint);
+  }
+
+  // A configured scope is a limit that only a refused request widens. A wider login keeps what the last one had.
+  const granted = usableTokens(target, saved)?.scope;
+  const asked = saved.challenge?.scope;
+  const scope = settings.scope
+    ? computeScopeUnion(settings.scope, granted && asked)
+    : computeScopeUnion(asked && granted, asked ?? found?.resourceMetadata?.scopes_supported?.join(" "));
+  return { server, resource, scope };
+}
+
+export function isSameIssuer(one: string, other: string): boolean {
+  return one.replace(/\/$/, "") === other.replace(/\/$/, "");
+}
+
+function hasMoved({ settings }: OAuthTarget, saved: SavedLogin, server: AuthorizationServer): boolean {
+  return !settings.token_url && saved.server !== undefined && !isSameIssuer(saved.server.issuer, server.issuer);
+}
+
+async function readMetadata(target: OAuthTarget, { challenge }: SavedLogin): Promise<OAuthServerInfo> {
+  const resourceMetadataUrl = URL.parse(challenge?.resourceMetadata ?? "") ?? undefined;
+  let lastDocument = "";
+  const fetchFn: Fetch = async (url, init) => {
+    const response = await oauthFetch(target)(url, init);
+    lastDocument = await response.clone().text();
+    return response;
+  };
+  try {
+    const info = await discoverOAuthServerInfo(target.url, { resourceMetadataUrl, fetchFn });
+    // From an OpenID document, the SDK drops the device and revocation endpoints.
+    if (info.authorizationServerMetadata)
+      Object.assign(info.authorizationServerMetadata, OtherEndpoints.parse(parseJson(lastDocument)));
+    return info;
+  } catch (error) {
+    if (error instanceof TalariaError) throw error;
+    const hint = "Check its URL, or set oauth.authorization_url and oauth.token_url.";
+    throw loginFailed(target, `its OAuth metadata cannot be used (${shorten(explain(error), 300)}).`, hint);
+  }
+}
+
+/** Revision 2025-03-26 lets a server publish nothing and use fixed paths. */
+function serverOf({ authorizationServerMetadata, authorizationServerUrl }: OAuthServerInfo): AuthorizationServer {
+  const at = (path: string): string => new URL(path, authorizationServerUrl).href;
+  return (
+    authorizationServerMetadata ?? {
+      issuer: authorizationServerUrl,
+      authorization_endpoint: at("/authorize"),
+      token_endpoint: at("/token"),
+      registration_endpoint: at("/register"),
+    }
+  );
+}
+
+function configuredServer({ settings: { token_url = "", authorization_url } }: OAuthTarget): AuthorizationServer {
+  return { issuer: new URL(token_url).origin, token_endpoint: token_url, authorization_endpoint: authorization_url };
+}
