@@ -22,6 +22,8 @@ export type { CallToolResult, ElicitRequestParams, ElicitResult, Tool };
 export interface AskOptions {
   /** The name that an upstream server gave this input request, which is then kept on the way to the client. */
   key?: string;
+  /** The call has had no effect yet, and if made again it asks again under `key`. The answer then survives a restart. */
+  repeatable?: boolean;
   /** Withdraws the question. */
   signal?: AbortSignal;
 }
@@ -54,7 +56,7 @@ export interface Service {
   tools(): readonly Tool[];
   /** A tool's own failure is a result with `isError`. Failing to reach the tool throws a `TalariaError`. */
   callTool(name: string, args: JsonObject, context: CallContext): Promise<CallToolResult>;
-  /** A list comes whole, with no cursor. */
+  /** A list comes whole, with no cursor. Serving subscribes once for each client, and later unsubscribes as often. */
   request<Method extends ContentMethod>(
     method: Method,
     params: RequestTypeMap[Method]["params"],

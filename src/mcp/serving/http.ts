@@ -1,0 +1,170 @@
+// Streamable HTTP, for clients of both eras on one URL.
+import type { IncomingMessage, ServerResponse } from "node:http";
+import {
+  classifyInboundRequest,
+  isJsonContentType,
+  SUPPORTED_PROTOCOL_VERSIONS,
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+} from "@modelcontextprotocol/server";
+import { isObject } from "../../runtime/json.ts";
+import { within } from "../../runtime/time.ts";
+import { RPC, RpcError } from "../rpc-error.ts";
+import { HttpSession } from "./http-session.ts";
+import { Leases, type LeaseLimits } from "./leases.ts";
+import { failure, idOf, MAX_MESSAGE_BYTES, parseBody, tooLarge, type Publisher } from "./messages.ts";
+import { Reply } from "./reply.ts";
+import { checkRoutingHeaders } from "./routing-headers.ts";
+import { Stateless, type Access } from "./stateless.ts";
+
+const SESSIONS: LeaseLimits = { idleMs: 30 * 60_000, perCaller: 1000 };
+const DRAIN_MS = 2000;
+/** The errors that 2026-07-28 also states in the HTTP status. */
+const STATUS_OF: Record<number, number> = {
+  [RPC.methodNotFound]: 404,
+  [RPC.missingCapability]: 400,
+  [RPC.unsupportedVersion]: 400,
+};
+
+/** A request that the transport turns away. Any other `RpcError` that it throws is a 400. */
+class Refusal extends RpcError {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(RPC.refused, message);
+    this.status = status;
+  }
+}
+
+export class HttpServing {
+  readonly #publisher: Publisher;
+  readonly #stateless: Stateless;
+  readonly #sessions: Leases<HttpSession>;
+  readonly #open = new Set<Promise<void>>();
+
+  constructor(publisher: Publisher, sessions = SESSIONS) {
+    this.#publisher = publisher;
+    this.#stateless = new Stateless(publisher);
+    this.#sessions = new Leases(sessions);
+  }
+
+  /** Answers one request, whose credentials the caller of this method has checked. Never rejects. */
+  async handle(request: IncomingMessage, response: ServerResponse, access: Access): Promise<void> {
+    const handled = this.#handle(request, response, access);
+    this.#open.add(handled);
+    await handled;
+    this.#open.delete(handled);
+  }
+
+  /** Ends the streams, and cancels the calls that do not finish within a moment. */
+  async close(): Promise<void> {
+    this.#stateless.close();
+    await within(DRAIN_MS, Promise.all(this.#open));
+    this.#sessions.close();
+  }
+
+  async #handle(request: IncomingMessage, response: ServerResponse, access: Access): Promise<void> {
+    const reply = new Reply(request, response);
+    let body: unknown;
+    try {
+      if (request.method === "POST") {
+        body = parseBody(await readBody(request));
+        await this.#post(request, response, access, body, reply);
+      } else {
+        this.#manageSession(request, response, access, reply);
+      }
+    } catch (error) {
+      const status = error instanceof Refusal ? error.status : error instanceof RpcError ? 400 : 500;
+      if (!reply.signal.aborted) reply.finish(failure(this.#publisher, idOf(body), error), status);
+    }
+  }
+
+  async #post(
+    request: IncomingMessage,
+    response: ServerResponse,
+    access: Access,
+    body: unknown,
+    reply: Reply,
+  ): Promise<void> {
+    const route = classifyInboundRequest({
+      httpMethod: "POST",
+      protocolVersionHeader: header(request, "mcp-protocol-version"),
+      mcpMethodHeader: header(request, "mcp-method"),
+      body,
+    });
+    if (route.kind === "reject") throw new RpcError(route.code, route.message, route.data);
+    if (route.kind === "modern") {
+      if (route.messageKind === "notification") return reply.end();
+      checkRoutingHeaders(request.headers, route.message, access.service);
+      const answer = await this.#stateless.answer(access, route.message, reply);
+      return answer ? reply.finish(answer, "error" in answer ? STATUS_OF[answer.error.code] : 200) : reply.end();
+    }
+    if (route.reason === "initialize") return await this.#initialize(response, access, body as JSONRPCRequest, reply);
+
+    const { session } = this.#sessionOf(request, access);
+    const messages = [body].flat() as JSONRPCMessage[];
+    const answers = (await Promise.all(messages.map((message) => session.receive(message, reply)))).filter(isObject);
+    if (answers.length > 0) return reply.finish(Array.isArray(body) ? answers : answers[0]);
+    // A cancelled request ends as an empty stream: 202 is for messages that expect no answer.
+    if (reply.send && idOf(body) !== undefined) reply.open();
+    reply.end();
+  }
+
+  async #initialize(response: ServerResponse, access: Access, request: JSONRPCRequest, reply: Reply): Promise<void> {
+    const opened = new HttpSession(this.#publisher, access.service);
+    const answer = await opened.session.receive(request, reply);
+    if (answer && "result" in answer) response.setHeader("mcp-session-id", this.#sessions.add(access.caller, opened));
+    reply.finish(answer);
+  }
+
+  #manageSession(request: IncomingMessage, response: ServerResponse, access: Access, reply: Reply): void {
+    const id = header(request, "mcp-session-id");
+    if (id !== undefined && request.method === "DELETE") {
+      this.#sessionOf(request, access).close();
+      this.#sessions.take(access.caller, id);
+      reply.end(200);
+    } else if (id !== undefined && request.method === "GET") {
+      const session = this.#sessionOf(request, access);
+      if (!reply.send) throw new Refusal(406, "To listen, a client must accept text/event-stream.");
+      session.listen(reply);
+    } else {
+      response.setHeader("allow", id === undefined ? "POST" : "GET, POST, DELETE");
+      throw new Refusal(405, "This is an MCP endpoint for Streamable HTTP. Send it requests with POST.");
+    }
+  }
+
+  /** Another caller's session is as unknown as an expired one. */
+  #sessionOf(request: IncomingMessage, { caller }: Access): HttpSession {
+    const id = header(request, "mcp-session-id");
+    if (id === undefined) throw new Refusal(400, "Send initialize first, then its Mcp-Session-Id with each request.");
+    const session = this.#sessions.use(caller, id);
+    if (!session) throw new Refusal(404, "This session is unknown or has expired. Send initialize again.");
+    const revision = header(request, "mcp-protocol-version");
+    if (revision !== undefined && !SUPPORTED_PROTOCOL_VERSIONS.includes(revision)) {
+      throw new Refusal(400, `MCP-Protocol-Version must be one of ${SUPPORTED_PROTOCOL_VERSIONS.join(", ")}.`);
+    }
+    return session;
+  }
+}
+
+function header(request: IncomingMessage, name: string): string | undefined {
+  return request.headers[name] as string | undefined;
+}
+
+/** What comes past the limit is read and dropped, so that the client gets the refusal and not a reset. */
+function readBody(request: IncomingMessage): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    if (!isJsonContentType(request.headers["content-type"] ?? null)) {
+      throw new Refusal(415, "Content-Type must be application/json.");
+    }
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on("data", (chunk: Buffer) => {
+      size += chunk.length;
+      if (size <= MAX_MESSAGE_BYTES) chunks.push(chunk);
+      else if (chunks.splice(0).length > 0) reject(new Refusal(413, tooLarge().message));
+    });
+    request.on("end", () => resolve(Buffer.concat(chunks)));
+    request.on("error", reject);
+  });
+}

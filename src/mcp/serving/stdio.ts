@@ -1,0 +1,85 @@
+// One message a line on stdin and stdout, for a client of either era.
+import type { Readable } from "node:stream";
+import { classifyInboundRequest, type JSONRPCMessage, type JSONRPCResponse } from "@modelcontextprotocol/server";
+import { isObject } from "../../runtime/json.ts";
+import { within } from "../../runtime/time.ts";
+import { RpcError } from "../rpc-error.ts";
+import type { Service } from "../service.ts";
+import { failure, idOf, MAX_MESSAGE_BYTES, parseBody, tooLarge, type Publisher } from "./messages.ts";
+import { Session } from "./session.ts";
+import { Stateless } from "./stateless.ts";
+
+const NEWLINE = 0x0a;
+/** How long the requests that were sent before the input ended get to finish. */
+const DRAIN_MS = 5000;
+
+/** Serves until the input ends or `stopped` resolves. */
+export async function serveStdio(publisher: Publisher, service: Service, stopped: Promise<void>): Promise<void> {
+  const send = (message: unknown): void => void process.stdout.write(`${JSON.stringify(message)}\n`);
+  const session = new Session(publisher, service, send);
+  const stateless = new Stateless(publisher);
+  const inputEnded = new AbortController();
+  const open = new Set<Promise<void>>();
+
+  async function answer(body: unknown): Promise<JSONRPCResponse | JSONRPCResponse[] | undefined> {
+    const route = classifyInboundRequest({ httpMethod: "POST", body });
+    if (route.kind === "reject") throw new RpcError(route.code, route.message, route.data);
+    if (route.kind === "modern" && route.messageKind === "request") {
+      const { message } = route;
+      const access = { caller: "stdio", service };
+      return await session.cancellable(message.id, ({ signal }) => stateless.answer(access, message, { signal, send }));
+    }
+    const messages = [body].flat() as JSONRPCMessage[];
+    const exchange = { signal: inputEnded.signal, send };
+    const answers = await Promise.all(messages.map((message) => session.receive(message, exchange)));
+    const due = answers.filter((one) => isObject(one));
+    return Array.isArray(body) && due.length > 0 ? due : due[0];
+  }
+
+  async function receive(line: Buffer | undefined): Promise<void> {
+    let body: unknown;
+    try {
+      if (!line) throw tooLarge();
+      body = parseBody(line);
+      const answered = await answer(body);
+      if (answered) send(answered);
+    } catch (error) {
+      send(failure(publisher, idOf(body), error));
+    }
+  }
+
+  async function readAll(): Promise<void> {
+    for await (const line of lines(process.stdin)) {
+      if (line && line.length < 3 && line.toString().trim() === "") continue;
+      const received = receive(line).finally(() => open.delete(received));
+      open.add(received);
+    }
+  }
+
+  await Promise.race([readAll(), stopped]);
+  process.stdin.destroy();
+  inputEnded.abort();
+  stateless.close();
+  await within(DRAIN_MS, Promise.race([Promise.all(open), stopped]));
+  session.close();
+}
+
+/** Yields undefined in place of a line that is too long, which is never held whole. */
+async function* lines(input: Readable): AsyncGenerator<Buffer | undefined> {
+  let parts: Buffer[] = [];
+  let size = 0;
+  const line = (): Buffer | undefined => (size > MAX_MESSAGE_BYTES ? undefined : Buffer.concat(parts));
+  for await (const chunk of input as AsyncIterable<Buffer>) {
+    for (let start = 0; start < chunk.length;) {
+      const found = chunk.indexOf(NEWLINE, start);
+      const end = found < 0 ? chunk.length : found;
+      size += end - start;
+      if (size <= MAX_MESSAGE_BYTES) parts.push(chunk.subarray(start, end));
+      start = end + 1;
+      if (found < 0) break;
+      yield line();
+      [parts, size] = [[], 0];
+    }
+  }
+  yield line();
+}
