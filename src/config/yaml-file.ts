@@ -5,13 +5,11 @@ import { explain, TalariaError } from "../runtime/errors.ts";
 import { isObject } from "../runtime/json.ts";
 import type { Env } from "../runtime/runtime.ts";
 import { suggest } from "../runtime/text.ts";
+import { MCP_VARIABLES, VARIABLE } from "./variables.ts";
 
 export type KeyPath = readonly PropertyKey[];
 
 const MAX_LENGTH = 4 * 1024 * 1024;
-const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)\}/g;
-/** Filled in by the MCP client, not from the environment. */
-const MCP_VARIABLES = new Set(["userHome", "workspaceFolder", "workspaceFolderBasename", "pathSeparator"]);
 
 export class YamlFile {
   readonly document: Document.Parsed;

@@ -1,0 +1,25 @@
+// A tool's path is `<integration>.<tool>`. Executor's `<integration>.org.<connection>.<tool>` means the same.
+import { globMatcher } from "../runtime/text.ts";
+
+const EXECUTOR_PATH = /^([^.]+)\.(?:org|user)\.[^.]+\.(.+)$/;
+const EXECUTOR_PATTERN = /^([^.]+)\.(?:org|user|\*)\.[^.]+\.(.+)$/;
+
+/** The paths that `typed` may stand for, the most literal first. */
+export function readingsOf(typed: string): string[] {
+  const spellings = typed.startsWith("tools.") ? [typed, typed.slice("tools.".length)] : [typed];
+  return spellings.flatMap((path) => (EXECUTOR_PATH.test(path) ? [path, path.replace(EXECUTOR_PATH, "$1.$2")] : path));
+}
+
+export function integrationOf(path: string): string {
+  return path.split(".", 1)[0] ?? "";
+}
+
+/** Tests a tool, given all the paths that it goes by. */
+export type PathMatcher = (paths: readonly string[]) => boolean;
+
+/** Any one pattern is enough. Letter case is ignored, so that `*prune*` also covers `imagePrune`. */
+export function pathMatcher(patterns: readonly string[]): PathMatcher {
+  const forms = patterns.flatMap((pattern) => [pattern, pattern.replace(EXECUTOR_PATTERN, "$1.$2")]);
+  const matchers = [...new Set(forms)].map((form) => globMatcher(form.toLowerCase()));
+  return (paths) => paths.map((path) => path.toLowerCase()).some((path) => matchers.some((matches) => matches(path)));
+}
