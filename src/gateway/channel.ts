@@ -41,6 +41,8 @@ export interface Incoming {
   model?: ModelChoice;
   /** Earlier messages that the asker keeps itself. They begin the conversation. */
   history?: { role: "user" | "assistant"; content: string }[];
+  /** It is the rest of a long paste, and joins the running turn if it can. */
+  continues?: boolean;
   /** Nobody can be asked anything, so whatever needs approval is refused. */
   unattended?: boolean;
 }
@@ -128,8 +130,8 @@ export interface Reception {
   /** Resolves once the message is stored, or at once with false if its key was seen before. */
   receive(message: Incoming): Promise<boolean>;
   hasSeen(key: string): Promise<boolean>;
-  /** Stops the turn of this message, or drops it if it still waits. */
-  cancel(message: Incoming): void;
+  /** Edits a message that still waits. With no text it withdraws it, and stops its turn. Returns where it stood. */
+  amend(key: string, text: string | undefined): Promise<"queued" | "running" | "done" | "unknown">;
   /** Settles a question, once. The channel must have found `by` to be allowed. */
   answer(questionId: string, choice: number, by: Incoming["from"]): Promise<"settled" | "closed">;
   /** Tells the owner, in the system chat, and logs it. */

@@ -1,0 +1,157 @@
+// From a claimed message to its stored reply.
+import { systemPrompt } from "../agent/prompt.ts";
+import { runTurn, type Talk, type Turn, type TurnEvent } from "../agent/turn.ts";
+import type { ModelReply } from "../model/types.ts";
+import { explain, TalariaError } from "../runtime/errors.ts";
+import type { Incoming, Outgoing, TurnView } from "./channel.ts";
+import { choiceOf, conversationOf } from "./conversations.ts";
+import { stableId } from "./ids.ts";
+import type { Claimed } from "./inbox.ts";
+import { SUSPENDED, type Running } from "./lanes.ts";
+import { personBehind } from "./person.ts";
+import { withFiles } from "./reply-files.ts";
+import type { Services } from "./services.ts";
+import { StoredTranscript } from "./stored-transcript.ts";
+import { checkDailyBudget } from "./usage.ts";
+import { userMessage } from "./user-message.ts";
+
+/** A message that takes the process down must not do so for ever. */
+const MAX_RESTARTS = 10;
+
+type StoredTalk = Talk & { transcript: StoredTranscript };
+
+export function replyIdOf(message: Incoming): string {
+  return stableId(message.key, "reply");
+}
+
+export async function answer(services: Services, running: Running): Promise<void> {
+  const { inbox, outbox, channels } = services;
+  const { job, signal } = running;
+  const { message } = job;
+  const to = { id: replyIdOf(message), to: message.address };
+  const view = channels.get(message.address.channel)?.watch?.(message, to.id, job.resumed);
+  const reminder = remindWhileWorking(services, message);
+
+  let turn: Turn & StoredTalk;
+  let reply: ModelReply;
+  try {
+    if (job.resumed && (await inbox.countRestart(message.key)) > MAX_RESTARTS) {
+      throw new TalariaError(
+        "limit",
+        `I gave up on this message: Talaria stopped ${MAX_RESTARTS} times while working on it.`,
+      );
+    }
+    turn = await beginTurn(services, running, view);
+    reply = await runTurn(turn);
+  } catch (error) {
+    if (signal.reason === SUSPENDED) return;
+    await view?.end(signal.aborted ? "stopped" : "failed");
+    if (signal.aborted) return await inbox.finish(message.key, "stopped");
+    return await outbox.post({ ...to, ...failure(services, message, error) }, (trx) =>
+      inbox.finish(message.key, "failed", trx),
+    );
+  } finally {
+    clearInterval(reminder);
+  }
+
+  await view?.end("answered");
+  await outbox.post({ ...to, ...outgoing(turn, reply) }, async (trx) => {
+    await turn.transcript.write(trx, [reply.message], reply);
+    await inbox.finish(message.key, "answered", trx);
+  });
+}
+
+/** Opens the conversation that a message belongs to. */
+export async function openTalk(services: Services, claimed: Claimed, signal: AbortSignal): Promise<StoredTalk> {
+  const { runtime, models, db, notices } = services;
+  const conversation = await conversationOf(db, claimed.message, runtime.now());
+  const transcript = await StoredTranscript.open(services, conversation, claimed);
+  const choice = choiceOf(conversation, claimed.message);
+  return { runtime, config: services.config(), models, choice, transcript, signal, notify: notices.notify };
+}
+
+async function beginTurn(services: Services, running: Running, view: TurnView | undefined): Promise<Turn & StoredTalk> {
+  const { job, signal } = running;
+  const { message } = job;
+  const talk = await openTalk(services, job, signal);
+  const toolbox = services.toolboxFor(message.address.channel);
+  await toolbox.ready?.();
+  if (talk.transcript.ofTurn.length === 0)
+    await talk.transcript.append([await userMessage(talk, job, toolbox.note?.())]);
+
+  function emit(event: TurnEvent): void {
+    if (event.kind === "waiting") running.setWaiting(event.waiting);
+    view?.show(event);
+  }
+
+  return {
+    ...talk,
+    system: systemPrompt(talk.runtime.home, talk.config, message.prompt),
+    toolbox,
+    person: personBehind(services, message, signal, emit),
+    emit,
+    async beforeStep() {
+      await checkDailyBudget(services);
+      for (let next = running.takeSteering(); next; next = running.takeSteering()) await merge(services, talk, next);
+    },
+  };
+}
+
+/** A message that steers joins the running turn, whose answer is its answer too. */
+async function merge({ db, inbox, channels }: Services, talk: StoredTalk, claimed: Claimed): Promise<void> {
+  const { message } = claimed;
+  // It has left its queue, so it is stored even if the turn is stopped meanwhile.
+  const said = await userMessage({ ...talk, signal: new AbortController().signal }, claimed, undefined);
+  await db.transaction().execute(async (trx) => {
+    await talk.transcript.write(trx, [said]);
+    await inbox.finish(message.key, "merged", trx);
+  });
+  await channels.get(message.address.channel)?.watch?.(message, replyIdOf(message), false).end("answered");
+}
+
+function outgoing({ transcript, runtime }: StoredTalk, { message, usage, truncated }: ModelReply): Outgoing {
+  const { text, files } = withFiles(runtime.home, message.content, transcript.ofTurn);
+  const remarks = [
+    truncated && "The model reached its output limit, so this answer is cut short.",
+    transcript.imagesDropped && "The model's provider refused an image, so I went on without the images.",
+  ];
+  const { input, cached, output } = transcript.usage;
+  return {
+    kind: "answer",
+    text: [text, ...remarks.filter(Boolean).map((remark) => `*${remark}*`)].join("\n\n"),
+    files,
+    reasoning: message.reasoning,
+    usage: { input: input + usage.input, cached: cached + usage.cached, output: output + usage.output },
+  };
+}
+
+/** The person always hears that there is no answer. Where there is a system chat, the technical cause goes there. */
+function failure({ channels, notices, runtime }: Services, message: Incoming, error: unknown): Outgoing {
+  if (!(error instanceof TalariaError))
+    runtime.log.error({ stack: (error as Error).stack }, "A turn met a fault of Talaria's.");
+  const cause = explain(error);
+  const isLimit = error instanceof TalariaError && error.code === "limit";
+  if (isLimit || !channels.get(message.address.channel)?.systemChat) {
+    runtime.log.info({ message: message.key, error }, "A turn ended without an answer.");
+    return { kind: "failure", text: cause };
+  }
+  notices.notify(`A message in ${message.address.chat} got no answer. ${cause}`);
+  return {
+    kind: "failure",
+    text: "I could not answer that. The cause is in the system channel; `/retry` tries again.",
+  };
+}
+
+function remindWhileWorking(
+  { config, channels, notices }: Services,
+  { address }: Incoming,
+): NodeJS.Timeout | undefined {
+  const seconds = config().agent.gateway_notify_interval;
+  const isWanted = seconds > 0 && config().channels.display(address.channel).long_running_notifications;
+  if (!isWanted || !channels.get(address.channel)?.systemChat) return undefined;
+  let elapsed = 0;
+  return setInterval(
+    () => notices.notify(`Still working on a message in ${address.chat}, after ${(elapsed += seconds)} s.`),
+    seconds * 1000,
+  );
+}

@@ -1,0 +1,61 @@
+import { explain } from "../../runtime/errors.ts";
+import { replyIdOf } from "../answer.ts";
+import type { CommandHelp } from "../channel.ts";
+import type { Claimed } from "../inbox.ts";
+import type { Lanes } from "../lanes.ts";
+import type { Db } from "../schema.ts";
+import type { Services } from "../services.ts";
+
+export interface Invocation extends Claimed {
+  services: Services;
+  lanes: Lanes;
+  commands: readonly ChatCommand[];
+  /** The text after the command's name. */
+  argument: string;
+  signal: AbortSignal;
+}
+
+export interface Done {
+  /** Absent when a turn will answer in its place. */
+  text?: string;
+  /** Committed together with the reply, so that a restart cannot apply it twice. */
+  write?: (trx: Db) => Promise<void>;
+  after?: () => void;
+}
+
+export interface ChatCommand extends CommandHelp {
+  aliases?: string[];
+  /** Commands run at once, beside any turn. One that changes the history first stops the turn, or waits for it. */
+  needs?: "stop" | "wait";
+  run(invocation: Invocation): Promise<Done>;
+}
+
+/** The command that a text names, if any. Other text that starts with a slash, such as a path, is for the model. */
+export function commandIn(
+  commands: readonly ChatCommand[],
+  text: string,
+): { command: ChatCommand; argument: string } | undefined {
+  const [, typed = "", argument = ""] = /^\s*\/([\w-]+)(?:\s+(.*))?$/s.exec(text) ?? [];
+  const name = typed.toLowerCase().replaceAll("_", "-");
+  const command = commands.find((each) => each.name === name || each.aliases?.includes(name));
+  return command && { command, argument: argument.trim() };
+}
+
+export async function runCommand(command: ChatCommand, invocation: Invocation): Promise<void> {
+  const {
+    message,
+    services: { db, inbox, outbox },
+  } = invocation;
+  let kind: "answer" | "failure" = "answer";
+  const done = await command.run(invocation).catch((error: unknown): Done => {
+    kind = "failure";
+    return { text: explain(error) };
+  });
+  async function finish(trx: Db): Promise<void> {
+    await done.write?.(trx);
+    await inbox.finish(message.key, "command", trx);
+  }
+  if (done.text === undefined) await db.transaction().execute(finish);
+  else await outbox.post({ id: replyIdOf(message), to: message.address, kind, text: done.text }, finish);
+  done.after?.();
+}

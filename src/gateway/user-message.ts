@@ -1,0 +1,34 @@
+import type { Talk } from "../agent/turn.ts";
+import { showImages } from "../agent/vision.ts";
+import type { UserMessage } from "../model/types.ts";
+import { localTime } from "../runtime/time.ts";
+import { readAttachment } from "./attachments.ts";
+import type { Claimed } from "./inbox.ts";
+
+/** What the model reads of a message. The time and `note` ride here, so that the rest of the prompt never changes. */
+export async function userMessage(
+  talk: Talk,
+  { message, at }: Claimed,
+  note: string | undefined,
+): Promise<UserMessage> {
+  const attachments = await Promise.all(
+    (message.attachments ?? []).map((attachment) => readAttachment(talk, attachment)),
+  );
+  const sent = `Sent ${localTime(at, talk.config.timezone).label}${message.shared ? ` by ${message.from.name}` : ""}`;
+  const parts = [
+    message.context,
+    message.text,
+    ...attachments.map(({ text }) => text),
+    note && `[${note}]`,
+    `[${sent}]`,
+  ];
+  const content = talk.runtime.secrets.mask(parts.filter(Boolean).join("\n\n"));
+  return {
+    role: "user",
+    ...(await showImages(
+      talk,
+      content,
+      attachments.flatMap(({ image }) => image ?? []),
+    )),
+  };
+}
