@@ -30,7 +30,7 @@ export class LightResponse {
   }
 
   /** The body as a Node stream, for readers that have no need of a web stream. */
-  static chunks(response: Response): AsyncIterable<Buffer> {
+  static chunks(response: Response): Readable {
     return (response as unknown as LightResponse).#stream;
   }
 

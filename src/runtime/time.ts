@@ -43,3 +43,13 @@ export function localTime(at: number, timeZone: string | undefined): { day: stri
   const day = `${part.year}-${part.month}-${part.day}`;
   return { day, label: `${part.weekday} ${day} ${part.hour}:${part.minute} ${part.timeZoneName}` };
 }
+
+/** Settles as `work` does, or rejects with the signal's reason if it aborts first. The work itself goes on. */
+export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}

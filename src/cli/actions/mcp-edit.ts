@@ -1,0 +1,128 @@
+import { resolve } from "node:path";
+import { text } from "node:stream/consumers";
+import type { Command } from "commander";
+import { editConfig } from "../../config/edit.ts";
+import { saveVariable } from "../../config/env-file.ts";
+import { loadConfig } from "../../config/load.ts";
+import { McpServerSettings } from "../../config/mcp-servers.ts";
+import { credentialsIn } from "../../mcp/client/server-secrets.ts";
+import { TalariaError } from "../../runtime/errors.ts";
+import type { Env } from "../../runtime/runtime.ts";
+import { findServer } from "../mcp-servers.ts";
+import { badUsage, say } from "../output.ts";
+import { startRuntime } from "../start.ts";
+
+interface AddOptions {
+  url?: string;
+  command?: string;
+  env?: string[];
+  header?: string[];
+  auth?: "oauth" | "header";
+  transport?: "http" | "sse";
+}
+
+interface Entry {
+  url?: string;
+  transport?: string;
+  auth?: string;
+  headers?: Record<string, string>;
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+}
+
+export async function add(command: Command): Promise<void> {
+  const [name, words] = command.processedArgs as [string, string[]];
+  const options = command.opts<AddOptions>();
+  const runtime = startRuntime(command);
+  if (!/^[\p{L}\p{N}][\p{L}\p{N}_-]*$/u.test(name)) throw badUsage("A server's name holds only letters, digits, _ and -.");
+  if (Object.hasOwn(loadConfig(runtime).mcp_servers, name)) {
+    throw new TalariaError("server_exists", `There is already a server ${name}.`, {
+      hint: `Choose another name, or first run: talaria mcp remove ${name}`,
+    });
+  }
+  const url = options.url ?? (!options.command && /^https?:\/\//i.test(words[0] ?? "") ? words.shift() : undefined);
+  const given = url === undefined ? stdioEntry(words, options) : await httpEntry(url, words, options);
+  const { entry, variables } = withoutSecrets(name, given, runtime.env);
+
+  // In this order a running gateway never meets a placeholder without its value.
+  for (const [variable, value] of variables) saveVariable(runtime.home, variable, value);
+  editConfig(runtime, ["mcp_servers", name], entry);
+  if (variables.size > 0) say(`Saved in .env: ${[...variables.keys()].join(", ")}.`);
+  say(`Added ${name}. Next: talaria mcp ${options.auth === "oauth" ? "login" : "test"} ${name}`);
+}
+
+export function remove(command: Command): void {
+  const [name] = command.processedArgs as [string];
+  const runtime = startRuntime(command);
+  findServer(runtime, name);
+  editConfig(runtime, ["mcp_servers", name], undefined);
+  say(`Removed ${name}.`);
+}
+
+function stdioEntry(words: string[], options: AddOptions): Entry {
+  const [program, ...args] = options.command ? [options.command, ...words] : words;
+  if (!program) throw badUsage("Give the server's URL or its command.", "For example: talaria mcp add NAME -- npx -y PACKAGE");
+  if (options.header || options.auth || options.transport) {
+    throw badUsage("--header, --auth and --transport are for a server with a URL.");
+  }
+  return {
+    // The gateway may start from another folder.
+    command: /^\.\.?\//.test(program) ? resolve(program) : program,
+    ...(args.length > 0 && { args }),
+    ...(options.env && { env: pairs(options.env, /^(\w+)=(.*)$/s, "--env NAME=VALUE") }),
+  };
+}
+
+async function httpEntry(url: string, words: string[], options: AddOptions): Promise<Entry> {
+  if (!/^https?:\/\/\S+$/i.test(url)) throw badUsage("The URL must start with https:// or http://.");
+  if (options.command || options.env || words.length > 0) throw badUsage("Give either a URL or a command, not both.");
+  const headers = pairs(options.header ?? [], /^([\w-]+)\s*[:=]\s*(.+)$/, '--header "Name: value"');
+  if (options.auth === "header" && !options.header) headers.Authorization = `Bearer ${await readToken()}`;
+  return {
+    url,
+    ...(options.transport && { transport: options.transport }),
+    ...(options.auth === "oauth" && { auth: "oauth" }),
+    ...(Object.keys(headers).length > 0 && { headers }),
+  };
+}
+
+async function readToken(): Promise<string> {
+  const typed = process.stdin.isTTY
+    ? await (await import("@clack/prompts")).password({ message: "Bearer token", output: process.stderr })
+    : await text(process.stdin);
+  const token = typeof typed === "string" ? typed.trim().replace(/^Bearer +/i, "") : "";
+  if (!/^\S+$/.test(token)) throw badUsage("No token was given.", "Pipe it in, or use --header.");
+  return token;
+}
+
+function pairs(words: string[], form: RegExp, usage: string): Record<string, string> {
+  return Object.fromEntries(
+    words.map((word) => {
+      const [, name, value = ""] = form.exec(word) ?? [];
+      if (!name) throw badUsage(`Write it as ${usage}.`);
+      return [name, value];
+    }),
+  );
+}
+
+/** The entry with a placeholder for each credential, and the variables that hold them. */
+function withoutSecrets(server: string, given: Entry, env: Env): { entry: Entry; variables: Map<string, string> } {
+  const variables = new Map<string, string>();
+  const placeholders = new Map<string, string>();
+  for (const [name, value] of credentialsIn(McpServerSettings.parse(given))) {
+    const secret = value.replace(/^(Bearer|Basic|Token) +/i, "");
+    if (secret === "" || secret.includes("${") || placeholders.has(secret)) continue;
+    const stem = `MCP_${server}_${name}`.toUpperCase().replace(/\W/g, "_");
+    let variable = stem;
+    for (let number = 2; variables.has(variable) || (env[variable] ?? secret) !== secret; number++) variable = `${stem}_${number}`;
+    variables.set(variable, secret);
+    placeholders.set(secret, `\${${variable}}`);
+  }
+  if (variables.size === 0) return { entry: given, variables };
+  const anySecret = [...placeholders.keys()].sort((a, b) => b.length - a.length).map(RegExp.escape).join("|");
+  const written = new RegExp(`(?<=^|[ :=])(?:${anySecret})(?=$|[@&#])`, "g");
+  const replace = (_key: string, value: unknown): unknown =>
+    typeof value === "string" ? value.replace(written, (secret) => placeholders.get(secret) ?? secret) : value;
+  return { entry: JSON.parse(JSON.stringify(given), replace) as Entry, variables };
+}

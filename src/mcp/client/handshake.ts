@@ -1,0 +1,114 @@
+// Finds the transport and the revision that a server speaks.
+import { codeOf, explain, TalariaError } from "../../runtime/errors.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { RPC, RpcError } from "../rpc-error.ts";
+import { timerMs } from "./call.ts";
+import { HttpError } from "./http-problems.ts";
+import { Endpoint, type Authorization } from "./http.ts";
+import type { PeerEvents } from "./peer.ts";
+import { Session, type Server } from "./session.ts";
+import { SseTransport } from "./sse.ts";
+import { StdioTransport } from "./stdio.ts";
+import { StreamableHttpTransport } from "./streamable-http.ts";
+import { unavailable, type Transport } from "./transport.ts";
+
+/** An older server may leave `server/discover` unanswered. */
+const PROBE_MS = 5000;
+
+export interface Opening {
+  runtime: Runtime;
+  authorization: Authorization | undefined;
+  events: PeerEvents;
+  signal: AbortSignal;
+}
+
+/** Throws `unavailable` or `login_required`, and then leaves nothing running. */
+export async function openSession(server: Server, opening: Opening): Promise<Session> {
+  const { name, settings } = server;
+  if (!settings.enabled) throw unavailable(`The server ${name} is disabled.`, "Set its enabled to true.");
+  if (!settings.url) {
+    if (!settings.command) throw unavailable(`The server ${name} has neither a command nor a url.`, "Give it one.");
+    return await connect(server, new StdioTransport(name, settings, opening.runtime), opening);
+  }
+  const endpoint = new Endpoint(name, settings, opening.authorization);
+  if (settings.transport === "sse") return await connect(server, new SseTransport(endpoint), opening);
+  try {
+    return await connect(server, new StreamableHttpTransport(endpoint), opening);
+  } catch (error) {
+    const { cause } = error as Error;
+    if (settings.transport || !(cause instanceof HttpError && [400, 404, 405].includes(cause.status))) throw error;
+    // This is how a server of the older transport refuses a POST. If it is none, the first diagnosis stands.
+    return await connect(server, new SseTransport(endpoint), opening).catch((second: unknown) => {
+      throw codeOf(second) === "login_required" ? second : error;
+    });
+  }
+}
+
+/** Any failure on the way to a usable server, as one after which no call has run. */
+export function notConnected(server: string, error: unknown): TalariaError {
+  if (error instanceof RpcError) {
+    return unavailable(
+      `The server ${server} refused to connect: ${error.message}`,
+      "Check its log, and its protocol setting.",
+      error,
+    );
+  }
+  if (!(error instanceof TalariaError))
+    return unavailable(`Cannot use the server ${server}: ${explain(error)}.`, undefined, error);
+  const code = ["login_required", "scope_required"].includes(error.code) ? "login_required" : "unavailable";
+  return new TalariaError(code, error.message, { hint: error.hint, cause: error });
+}
+
+async function connect(server: Server, transport: Transport, opening: Opening): Promise<Session> {
+  const { name, settings } = server;
+  const session = new Session(server, transport, opening.events);
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), timerMs(settings.connect_timeout));
+  const signal = AbortSignal.any([opening.signal, late.signal]);
+  try {
+    await session.open(signal);
+    await agree(session, settings.protocol, signal);
+    return session;
+  } catch (error) {
+    const hint = `Check that its ${settings.url ? "url leads to" : "command and args start"} an MCP server, or raise its connect_timeout.`;
+    const problem = late.signal.aborted
+      ? unavailable(
+          `The server ${name} did not answer within ${settings.connect_timeout} s.`,
+          hint + (transport.lastOutput?.() ?? ""),
+        )
+      : notConnected(name, error);
+    await session.close();
+    throw problem;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/**
+ * Over Streamable HTTP the stateless revision is tried first: many servers that speak both can ask questions and report
+ * changes only in that one. Elsewhere `initialize` is, as some older children exit on any other first message.
+ */
+async function agree(session: Session, protocol: Server["settings"]["protocol"], signal: AbortSignal): Promise<void> {
+  if (protocol === "legacy") return await session.initialize(signal);
+  if (protocol === "stateless" || session.transport.hasStreams) {
+    const patience = AbortSignal.timeout(PROBE_MS);
+    try {
+      return await session.discover(AbortSignal.any([signal, patience]));
+    } catch (error) {
+      if (!patience.aborted && !mayMeanOtherRevision(error)) throw error;
+    }
+  }
+  try {
+    await session.initialize(signal);
+  } catch (error) {
+    if (!(error instanceof RpcError)) throw error;
+    await session.discover(signal).catch((second: unknown) => {
+      throw error.number === RPC.unsupportedVersion ? second : error;
+    });
+  }
+}
+
+function mayMeanOtherRevision(error: unknown): boolean {
+  if (error instanceof HttpError) return error.status !== 401;
+  return error instanceof RpcError || codeOf(error) === "outcome_unknown";
+}
