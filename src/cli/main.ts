@@ -2,6 +2,7 @@
 import { Command, CommanderError } from "commander";
 import { VERSION } from "../runtime/version.ts";
 import { addConfigCommands } from "./commands/config.ts";
+import { addMcpCommands } from "./commands/mcp.ts";
 import { reportFailure } from "./output.ts";
 
 const program = new Command("talaria")
@@ -11,6 +12,7 @@ const program = new Command("talaria")
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 
+addMcpCommands(program);
 addConfigCommands(program);
 
 try {

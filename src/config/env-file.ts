@@ -7,7 +7,8 @@ import { makePrivateFolder, readText } from "../runtime/files.ts";
 export function saveVariable(home: string, name: string, value: string): void {
   // The format has no escapes, and between double quotes `\n` stands for a line break.
   const quote = ["'", "`", '"'].find((mark) => !value.includes(mark) && !(mark === '"' && value.includes("\\n")));
-  if (!quote) throw new TalariaError("bad_value", `A .env file cannot hold the value of ${name}: it has every kind of quote.`);
+  if (!quote)
+    throw new TalariaError("bad_value", `A .env file cannot hold the value of ${name}: it has every kind of quote.`);
   const path = join(home, ".env");
   const gap = /[^\n]$/.test(readText(path) ?? "") ? "\n" : "";
   makePrivateFolder(home);

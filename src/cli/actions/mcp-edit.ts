@@ -35,7 +35,8 @@ export async function add(command: Command): Promise<void> {
   const [name, words] = command.processedArgs as [string, string[]];
   const options = command.opts<AddOptions>();
   const runtime = startRuntime(command);
-  if (!/^[\p{L}\p{N}][\p{L}\p{N}_-]*$/u.test(name)) throw badUsage("A server's name holds only letters, digits, _ and -.");
+  if (!/^[\p{L}\p{N}][\p{L}\p{N}_-]*$/u.test(name))
+    throw badUsage("A server's name holds only letters, digits, _ and -.");
   if (Object.hasOwn(loadConfig(runtime).mcp_servers, name)) {
     throw new TalariaError("server_exists", `There is already a server ${name}.`, {
       hint: `Choose another name, or first run: talaria mcp remove ${name}`,
@@ -62,7 +63,8 @@ export function remove(command: Command): void {
 
 function stdioEntry(words: string[], options: AddOptions): Entry {
   const [program, ...args] = options.command ? [options.command, ...words] : words;
-  if (!program) throw badUsage("Give the server's URL or its command.", "For example: talaria mcp add NAME -- npx -y PACKAGE");
+  if (!program)
+    throw badUsage("Give the server's URL or its command.", "For example: talaria mcp add NAME -- npx -y PACKAGE");
   if (options.header || options.auth || options.transport) {
     throw badUsage("--header, --auth and --transport are for a server with a URL.");
   }
@@ -115,12 +117,16 @@ function withoutSecrets(server: string, given: Entry, env: Env): { entry: Entry;
     if (secret === "" || secret.includes("${") || placeholders.has(secret)) continue;
     const stem = `MCP_${server}_${name}`.toUpperCase().replace(/\W/g, "_");
     let variable = stem;
-    for (let number = 2; variables.has(variable) || (env[variable] ?? secret) !== secret; number++) variable = `${stem}_${number}`;
+    for (let number = 2; variables.has(variable) || (env[variable] ?? secret) !== secret; number++)
+      variable = `${stem}_${number}`;
     variables.set(variable, secret);
     placeholders.set(secret, `\${${variable}}`);
   }
   if (variables.size === 0) return { entry: given, variables };
-  const anySecret = [...placeholders.keys()].sort((a, b) => b.length - a.length).map(RegExp.escape).join("|");
+  const anySecret = [...placeholders.keys()]
+    .sort((a, b) => b.length - a.length)
+    .map((secret) => RegExp.escape(secret))
+    .join("|");
   const written = new RegExp(`(?<=^|[ :=])(?:${anySecret})(?=$|[@&#])`, "g");
   const replace = (_key: string, value: unknown): unknown =>
     typeof value === "string" ? value.replace(written, (secret) => placeholders.get(secret) ?? secret) : value;

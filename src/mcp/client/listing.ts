@@ -79,14 +79,13 @@ export async function readPages(
 export async function readListing(session: Session, log: Log): Promise<Listing> {
   const { capabilities } = session;
   // Some servers have tools without declaring them, so each is asked.
-  const page = await readPages(
-    "tools/list",
-    (params) => session.inquire("tools/list", params),
-    log,
-  ).catch((error: unknown) => {
-    if (error instanceof RpcError && (!capabilities.tools || error.number === RPC.methodNotFound)) return { tools: [] };
-    throw error;
-  });
+  const page = await readPages("tools/list", (params) => session.inquire("tools/list", params), log).catch(
+    (error: unknown) => {
+      if (error instanceof RpcError && (!capabilities.tools || error.number === RPC.methodNotFound))
+        return { tools: [] };
+      throw error;
+    },
+  );
   const mirrorsArguments = session.isStateless && session.transport.hasStreams;
   const tools = (page.tools ?? []).flatMap((item) => {
     const tool = ListedTool.safeParse(item).data as Tool | undefined;
