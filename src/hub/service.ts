@@ -1,8 +1,9 @@
 import type { ServerNotification } from "@modelcontextprotocol/client";
 import { GOVERNING } from "../mcp/governance.ts";
-import { RPC, RpcError } from "../mcp/rpc-error.ts";
 import type { Service } from "../mcp/service.ts";
+import { VERSION } from "../runtime/version.ts";
 import type { Caller } from "./caller.ts";
+import { Content } from "./content.ts";
 import type { Hub } from "./hub.ts";
 import { chooseSurface } from "./modes/choose.ts";
 import type { Surface } from "./modes/surface.ts";
@@ -10,6 +11,7 @@ import type { Toolkit } from "./toolkit.ts";
 
 type Listener = (notification: ServerNotification) => void;
 
+export const HUB_INFO = { name: "talaria", version: VERSION };
 const CAPABILITIES = { ...GOVERNING, tools: { listChanged: true } };
 
 /** Publishes a toolkit in its mode, and keeps it so across changes. The result gives each caller's `Service`. */
@@ -19,11 +21,15 @@ export async function publish(hub: Hub, toolkit: Toolkit): Promise<(caller: Call
   let rebuilding: Promise<unknown> = first;
   let surface: Surface;
 
+  function notify(notification: ServerNotification): void {
+    for (const listener of listeners) listener(notification);
+  }
+
   async function rebuild(): Promise<void> {
     const next = await chooseSurface(hub, toolkit);
     const isSame = JSON.stringify(next.tools) === JSON.stringify(surface.tools);
     surface = { tools: isSame ? surface.tools : next.tools, callTool: next.callTool.bind(next) };
-    if (!isSame) for (const listener of listeners) listener({ method: "notifications/tools/list_changed" });
+    if (!isSame) notify({ method: "notifications/tools/list_changed" });
   }
 
   const stopFollowing = toolkit.onChange(() => {
@@ -38,14 +44,17 @@ export async function publish(hub: Hub, toolkit: Toolkit): Promise<(caller: Call
     throw error;
   }
 
+  const content = new Content(hub, toolkit);
+  content.follow(notify);
+
   return (caller) => ({
-    capabilities: () => CAPABILITIES,
+    capabilities: () => ({ ...CAPABILITIES, ...content.capabilities() }),
     tools: () => surface.tools,
     async callTool(name, args, context) {
       await rebuilding;
       return await surface.callTool(name, args, caller, context);
     },
-    request: (method) => Promise.reject(new RpcError(RPC.methodNotFound, `This toolkit does not offer ${method}.`)),
+    request: (method, params, context) => content.request({ method, params: { ...params }, caller, context }) as never,
     onNotification(listener) {
       listeners.add(listener);
       return () => void listeners.delete(listener);

@@ -9,7 +9,10 @@ const INVALID = /[^A-Za-z0-9_-]/g;
  * A name for each tool. One that is too long, or that several tools would share, ends in a digest of its path, so that
  * a name never depends on the order of the tools, and never passes from one tool to another that stands beside it.
  */
-export function directNames<Entry extends ToolEntry>(tools: readonly Entry[], prefix: boolean): Map<string, Entry> {
+export function directNames<Entry extends Pick<ToolEntry, "path" | "integration" | "name">>(
+  tools: readonly Entry[],
+  prefix: boolean,
+): Map<string, Entry> {
   const prefixed = (tool: Entry): string => `${tool.integration}_${tool.name}`.replace(INVALID, "_");
   const digested = (tool: Entry): string =>
     `${prefixed(tool).slice(0, MAX_LENGTH - 9)}_${hash("sha256", tool.path).slice(0, 8)}`;

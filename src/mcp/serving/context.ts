@@ -63,17 +63,3 @@ function missing(requiredCapabilities: ClientCapabilities): RpcError {
   const message = `This needs a client with the capability ${JSON.stringify(requiredCapabilities)}.`;
   return new RpcError(RPC.missingCapability, message, { requiredCapabilities });
 }
-
-/** Settles as `answer` does, or rejects as soon as one of the signals aborts. */
-export async function unlessAborted<T>(answer: Promise<T>, ...signals: (AbortSignal | undefined)[]): Promise<T> {
-  const signal = AbortSignal.any(signals.filter((one) => one !== undefined));
-  signal.throwIfAborted();
-  const { promise: aborted, reject } = Promise.withResolvers<never>();
-  const abort = (): void => reject(signal.reason);
-  signal.addEventListener("abort", abort);
-  try {
-    return await Promise.race([answer, aborted]);
-  } finally {
-    signal.removeEventListener("abort", abort);
-  }
-}

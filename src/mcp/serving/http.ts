@@ -40,7 +40,7 @@ export class HttpServing {
   readonly #publisher: Publisher;
   readonly #stateless: Stateless;
   readonly #sessions: Leases<HttpSession>;
-  readonly #open = new Set<Promise<void>>();
+  readonly #open = new Map<ServerResponse, { caller: string; handled: Promise<void> }>();
 
   constructor(publisher: Publisher, sessions = SESSIONS) {
     this.#publisher = publisher;
@@ -51,15 +51,28 @@ export class HttpServing {
   /** Answers one request, whose credentials the caller of this method has checked. Never rejects. */
   async handle(request: IncomingMessage, response: ServerResponse, access: Access): Promise<void> {
     const handled = this.#handle(request, response, access);
-    this.#open.add(handled);
+    this.#open.set(response, { caller: access.caller, handled });
     await handled;
-    this.#open.delete(handled);
+    this.#open.delete(response);
+  }
+
+  /** Those who have a request, a session or a held call. */
+  callers(): Set<string> {
+    const requesting = this.#open.values().map(({ caller }) => caller);
+    return new Set([...requesting, ...this.#sessions.callers(), ...this.#stateless.rounds.held.callers()]);
+  }
+
+  /** Ends all that a caller has open. */
+  dismiss(caller: string): void {
+    for (const [response, open] of this.#open) if (open.caller === caller) response.destroy();
+    this.#sessions.dismiss(caller);
+    this.#stateless.rounds.held.dismiss(caller);
   }
 
   /** Ends the streams, and cancels the calls that do not finish within a moment. */
   async close(): Promise<void> {
     this.#stateless.close();
-    await within(DRAIN_MS, Promise.all(this.#open));
+    await within(DRAIN_MS, Promise.all(this.#open.values().map(({ handled }) => handled)));
     this.#sessions.close();
   }
 

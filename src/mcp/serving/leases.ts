@@ -53,10 +53,17 @@ export class Leases<Value extends Leased> {
     return lease?.value;
   }
 
+  callers(): string[] {
+    return [...this.#byCaller.keys()];
+  }
+
+  /** Closes all that a caller holds. */
+  dismiss(caller: string): void {
+    for (const id of this.#byCaller.get(caller)?.keys() ?? []) this.take(caller, id)?.close();
+  }
+
   close(): void {
-    for (const [caller, leases] of this.#byCaller) {
-      for (const id of leases.keys()) this.take(caller, id)?.close();
-    }
+    for (const caller of this.callers()) this.dismiss(caller);
   }
 
   #makeRoom(caller: string): void {

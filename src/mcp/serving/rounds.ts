@@ -8,9 +8,10 @@ import {
   type LoggingLevel,
 } from "@modelcontextprotocol/server";
 import { canonicalJson, isObject, type JsonObject } from "../../runtime/json.ts";
+import { unlessAborted } from "../../runtime/time.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import type { AskOptions, CallContext } from "../service.ts";
-import { callContext, unlessAborted, type Audience, type Question } from "./context.ts";
+import { callContext, type Audience, type Question } from "./context.ts";
 import { Leases, type Leased } from "./leases.ts";
 import type { Exchange } from "./messages.ts";
 
@@ -22,7 +23,8 @@ const REPEATABLE = "again-";
 type Work = (context: CallContext) => Promise<JsonObject>;
 
 export class Rounds {
-  readonly #held = new Leases<Call>(HELD);
+  /** The calls that wait for their next round. */
+  readonly held = new Leases<Call>(HELD);
 
   /** Starts the work of a request, or goes on with it. Resolves to its result, or to the questions that it waits on. */
   async run(caller: string, request: JSONRPCRequest, exchange: Exchange, work: Work): Promise<JsonObject> {
@@ -33,19 +35,15 @@ export class Rounds {
     const call = this.#resume(caller, request, requestState) ?? new Call(request, work);
     const result = await call.round(request, answers, exchange);
     if (result) return { ...result, resultType: "complete" };
-    const state = this.#held.add(caller, call, call.isRepeatable ? REPEATABLE : "");
+    const state = this.held.add(caller, call, call.isRepeatable ? REPEATABLE : "");
     return { resultType: "input_required", inputRequests: call.questions(), requestState: state };
-  }
-
-  close(): void {
-    this.#held.close();
   }
 
   #resume(caller: string, request: JSONRPCRequest, state: unknown): Call | undefined {
     if (state === undefined) return undefined;
     if (typeof state === "string") {
-      const held = this.#held.use(caller, state);
-      if (held && subjectOf(held.request) === subjectOf(request)) return this.#held.take(caller, state);
+      const held = this.held.use(caller, state);
+      if (held && subjectOf(held.request) === subjectOf(request)) return this.held.take(caller, state);
       if (!held && state.startsWith(REPEATABLE)) return undefined;
     }
     throw new RpcError(RPC.invalidParams, "This requestState has expired, or is not of this request. Call again.");
@@ -134,6 +132,7 @@ class Call implements Leased {
     const { promise, resolve } = Promise.withResolvers<unknown>();
     this.#open.set(key, { question, resolve });
     this.#endRound();
-    return await unlessAborted(promise, this.#controller.signal, signal).finally(() => this.#open.delete(key));
+    const ended = signal ? AbortSignal.any([this.#controller.signal, signal]) : this.#controller.signal;
+    return await unlessAborted(ended, promise).finally(() => this.#open.delete(key));
   }
 }

@@ -10,8 +10,9 @@ import {
 } from "@modelcontextprotocol/server";
 import { TalariaError } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
+import { unlessAborted } from "../../runtime/time.ts";
 import type { AskOptions, Service } from "../service.ts";
-import { callContext, unlessAborted, type Ask, type Question } from "./context.ts";
+import { callContext, type Ask, type Question } from "./context.ts";
 import { parseAs, respond, unknownMethod, type Exchange, type Publisher, type Send } from "./messages.ts";
 import { capabilitiesOf, perform } from "./methods.ts";
 import { forRevision } from "./older.ts";
@@ -121,7 +122,8 @@ export class Session {
     const { promise, resolve } = Promise.withResolvers<JSONRPCResponse>();
     this.#asked.set(id, resolve);
     exchange.send?.({ jsonrpc: "2.0", id, ...question });
-    const response = await unlessAborted(promise, call.signal, exchange.signal, options.signal)
+    const ended = AbortSignal.any([call.signal, exchange.signal, options.signal ?? call.signal]);
+    const response = await unlessAborted(ended, promise)
       .catch((reason: unknown) => {
         exchange.send?.({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: id } });
         if (exchange.signal.aborted) call.abort();

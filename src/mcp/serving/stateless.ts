@@ -7,9 +7,9 @@ import {
   type JSONRPCResponse,
 } from "@modelcontextprotocol/server";
 import type { JsonObject } from "../../runtime/json.ts";
+import { unlessAborted } from "../../runtime/time.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import type { Service } from "../service.ts";
-import { unlessAborted } from "./context.ts";
 import { parseAs, respond, type Exchange, type Publisher } from "./messages.ts";
 import { capabilitiesOf, perform } from "./methods.ts";
 import { Rounds } from "./rounds.ts";
@@ -28,8 +28,8 @@ export interface Access {
 
 /** Answers requests of revision 2026-07-28, each of which says all that it needs about its client. */
 export class Stateless {
+  readonly rounds = new Rounds();
   readonly #publisher: Publisher;
-  readonly #rounds = new Rounds();
   /** Ends each open `subscriptions/listen`. */
   readonly #listening = new Set<() => void>();
 
@@ -51,7 +51,7 @@ export class Stateless {
   }
 
   close(): void {
-    this.#rounds.close();
+    this.rounds.held.close();
     for (const end of this.#listening) end();
   }
 
@@ -67,7 +67,7 @@ export class Stateless {
       case "subscriptions/listen":
         return await this.#listen(service, request, exchange);
       default:
-        return await this.#rounds.run(caller, request, exchange, (context) =>
+        return await this.rounds.run(caller, request, exchange, (context) =>
           perform(this.#publisher, service, request, context),
         );
     }
@@ -95,7 +95,7 @@ export class Stateless {
       push({ jsonrpc: "2.0", method: "notifications/subscriptions/acknowledged", params: { notifications } });
       deliver = push;
       early.forEach(push);
-      if (Object.keys(notifications).length > 0) await unlessAborted(ended, signal);
+      if (Object.keys(notifications).length > 0) await unlessAborted(signal, ended);
       return { _meta };
     } finally {
       this.#listening.delete(end);

@@ -1,0 +1,36 @@
+import type { Command } from "commander";
+import { listen, type ListenOptions } from "../../http/listen.ts";
+import { openHub } from "../../hub/hub.ts";
+import { addHubRoutes } from "../../hub/routes.ts";
+import { HUB_INFO } from "../../hub/service.ts";
+import { startRuntime, stopRequested } from "../start.ts";
+
+/** Whoever can start this command can read the hub's files, so it needs no token. */
+const STDIO_CALLER = { id: "stdio", name: "hub stdio" };
+
+export async function serve(command: Command): Promise<void> {
+  const stopped = stopRequested();
+  const options = command.opts<ListenOptions & { apply?: string }>();
+  const runtime = startRuntime(command, "info");
+  await using stack = new AsyncDisposableStack();
+
+  const hub = stack.adopt(await openHub(runtime), (opened) => opened.close());
+  const listener = stack.adopt(await listen(options, runtime.log), (opened) => opened.close());
+  stack.adopt(addHubRoutes(listener.app, hub, listener.publicUrl), (routes) => routes.close());
+  listener.serve();
+  runtime.log.info(`The hub is ready at ${listener.url}`);
+  await stopped;
+}
+
+export async function stdio(command: Command): Promise<void> {
+  const stopped = stopRequested();
+  const runtime = startRuntime(command);
+  const hub = await openHub(runtime);
+  try {
+    const service = await hub.service(command.opts<{ toolkit: string }>().toolkit, STDIO_CALLER);
+    const { serveStdio } = await import("../../mcp/serving/stdio.ts");
+    await serveStdio({ info: HUB_INFO, runtime }, service, stopped);
+  } finally {
+    await hub.close();
+  }
+}
