@@ -5,6 +5,7 @@ import { Hono } from "hono";
 import { codeOf, explain, TalariaError } from "../runtime/errors.ts";
 import type { Log } from "../runtime/log.ts";
 import { within } from "../runtime/time.ts";
+import { isLoopback } from "./loopback.ts";
 
 /** Routes. `c.env.incoming` and `c.env.outgoing` are Node's own request and response. */
 export type App = Hono<{ Bindings: HttpBindings }>;
@@ -28,7 +29,6 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[?::1\]?)$/;
 const DRAIN_MS = 2000;
 
 /** Binds a port that answers `/healthz`, and refuses requests made for another site. */
@@ -78,7 +78,7 @@ export async function listen(options: ListenOptions, log: Log): Promise<Listener
 function foreignSite(host: string | undefined, origin: string | undefined, options: ListenOptions): string | undefined {
   const hostname = host?.replace(/:\d+$/, "").toLowerCase() ?? "";
   const published = options.publicUrl === undefined ? undefined : new URL(options.publicUrl);
-  if (LOOPBACK.test(options.host) && !LOOPBACK.test(hostname) && hostname !== published?.hostname) {
+  if (isLoopback(options.host) && !isLoopback(hostname) && hostname !== published?.hostname) {
     return "This host name is not ours. Behind a proxy, start Talaria with --public-url.";
   }
   if (origin !== undefined && origin !== published?.origin && URL.parse(origin)?.host !== host) {

@@ -1,5 +1,7 @@
 import type { ColumnDefinitionBuilder, Kysely } from "kysely";
+import { createOwnerTables } from "../auth/tables.ts";
 import type { Schema, Store } from "../store/database.ts";
+import { createOAuthTables } from "./oauth/tables.ts";
 
 export interface HubTables {
   integrations: {
@@ -160,6 +162,8 @@ export const HUB_SCHEMA: Schema = {
   migrations: [
     createCatalogTables,
     createGovernanceTables,
+    createOwnerTables,
+    createOAuthTables,
     // Steps are only ever appended.
   ],
 };

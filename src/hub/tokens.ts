@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { digest, randomToken } from "../runtime/digest.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import type { Caller } from "./caller.ts";
-import type { HubStore, HubTables } from "./schema.ts";
+import type { HubDb, HubStore, HubTables } from "./schema.ts";
 
 const PREFIX = "tal_";
 
@@ -11,12 +11,12 @@ export interface TokenRequest {
   /** Who holds it, as people should read it. */
   name: string;
   expiresAt?: number;
-  /** The OAuth authorization that it stems from. All of its tokens are one caller. */
-  grantId?: string;
 }
 
 export interface Token extends TokenRequest {
   id: string;
+  /** The OAuth login that it stems from. All of its tokens are one caller. */
+  grantId?: string;
   createdAt: number;
   caller: Caller;
 }
@@ -43,42 +43,78 @@ export class Tokens {
   }
 
   /** Returns the token itself, which is shown once and never stored. */
-  async issue({ toolkit, name, expiresAt, grantId }: TokenRequest): Promise<string> {
+  async issue(request: TokenRequest): Promise<string> {
     const secret = PREFIX + randomToken();
-    const now = this.#runtime.now();
-    await this.#store.db.transaction().execute(async (trx) => {
-      await trx.deleteFrom("tokens").where("expires_at", "<", now).execute();
-      await trx
-        .insertInto("tokens")
-        .values({
-          id: randomBytes(6).toString("hex"),
-          hash: digest(secret),
-          toolkit,
-          name,
-          grant_id: grantId ?? null,
-          created_at: now,
-          expires_at: expiresAt ?? null,
-        })
-        .execute();
-    });
+    await this.#insert(this.#store.db, request, { id: newId(), secret, grantId: null });
     await this.#store.changes.announce("tokens");
     return secret;
   }
 
-  async list(): Promise<Token[]> {
-    const rows = await this.#store.db.selectFrom("tokens").selectAll().orderBy("created_at").execute();
-    return rows.map(tokenOf).filter((token) => (token.expiresAt ?? Infinity) > this.#runtime.now());
+  /** Starts an OAuth login, and returns its id. Its row holds no usable token: it is what is listed and revoked. */
+  async openLogin(request: TokenRequest): Promise<string> {
+    const id = newId();
+    await this.#insert(this.#store.db, request, { id, secret: randomToken(), grantId: id });
+    return id;
   }
 
-  /** Ends the tokens that have this id, this OAuth authorization or this very value, and returns them. */
-  async revoke(which: { id: string } | { grantId: string } | { secret: string }): Promise<Token[]> {
-    let query = this.#store.db.deleteFrom("tokens").returningAll();
-    if ("id" in which) query = query.where("id", "=", which.id);
-    else if ("grantId" in which) query = query.where("grant_id", "=", which.grantId);
-    else query = query.where("hash", "=", digest(which.secret));
-    const rows = await query.execute();
+  async hasLogin(id: string): Promise<boolean> {
+    const login = this.#store.db.selectFrom("tokens").select("id").where("id", "=", id);
+    return (await login.where("expires_at", ">", this.#runtime.now()).executeTakeFirst()) !== undefined;
+  }
+
+  /** Prolongs a login and adds an access token to it. Returns false if the login has ended. */
+  async renewLogin(id: string, until: number, access: { secret: string; expiresAt: number }): Promise<boolean> {
+    const isRenewed = await this.#store.db.transaction().execute(async (trx) => {
+      const update = trx.updateTable("tokens").set({ expires_at: until }).where("id", "=", id);
+      const login = await update.returning(["toolkit", "name"]).executeTakeFirst();
+      const { secret, expiresAt } = access;
+      if (login) await this.#insert(trx, { ...login, expiresAt }, { id: newId(), secret, grantId: id });
+      return login !== undefined;
+    });
     await this.#store.changes.announce("tokens");
-    return rows.map(tokenOf);
+    return isRenewed;
+  }
+
+  /** An OAuth login is listed once, whatever access tokens it has. */
+  async list(): Promise<Token[]> {
+    const rows = await this.#store.db.selectFrom("tokens").selectAll().orderBy("created_at").execute();
+    const tokens = rows.filter((row) => row.grant_id === null || row.grant_id === row.id).map(tokenOf);
+    return tokens.filter((token) => (token.expiresAt ?? Infinity) > this.#runtime.now());
+  }
+
+  /** Ends the token or the whole OAuth login that has this id or this very value, and returns it. */
+  async revoke(which: { id: string } | { secret: string }): Promise<Token[]> {
+    const { db } = this.#store;
+    const token = "id" in which ? undefined : await this.#read(digest(which.secret));
+    const id = "id" in which ? which.id : (token?.grantId ?? token?.id ?? "");
+    const rows = await db
+      .deleteFrom("tokens")
+      .where((row) => row.or([row("id", "=", id), row("grant_id", "=", id)]))
+      .returningAll()
+      .execute();
+    await this.#store.changes.announce("tokens");
+    return rows.filter((row) => row.id === id).map(tokenOf);
+  }
+
+  async #insert(
+    db: HubDb,
+    { toolkit, name, expiresAt }: TokenRequest,
+    { id, secret, grantId }: { id: string; secret: string; grantId: string | null },
+  ): Promise<void> {
+    const now = this.#runtime.now();
+    await db.deleteFrom("tokens").where("expires_at", "<", now).execute();
+    await db
+      .insertInto("tokens")
+      .values({
+        id,
+        hash: digest(secret),
+        toolkit,
+        name,
+        grant_id: grantId,
+        created_at: now,
+        expires_at: expiresAt ?? null,
+      })
+      .execute();
   }
 
   async #read(hash: string): Promise<Token | undefined> {
@@ -87,6 +123,10 @@ export class Tokens {
     const row = await this.#store.db.selectFrom("tokens").selectAll().where("hash", "=", hash).executeTakeFirst();
     return row && known.set(hash, tokenOf(row)).get(hash);
   }
+}
+
+function newId(): string {
+  return randomBytes(6).toString("hex");
 }
 
 function tokenOf(row: HubTables["tokens"]): Token {

@@ -1,5 +1,6 @@
 import { Command, Option, type ParseOptionsResult } from "commander";
 import { lazy } from "./action.ts";
+import { loggingIn } from "./login.ts";
 
 /** `--args` takes all that follows it, options included, as `--` does. */
 class TrailingArguments extends Command {
@@ -12,6 +13,7 @@ class TrailingArguments extends Command {
 export function addMcpCommands(program: Command): void {
   const actions = (): Promise<typeof import("../actions/mcp.ts")> => import("../actions/mcp.ts");
   const edits = (): Promise<typeof import("../actions/mcp-edit.ts")> => import("../actions/mcp-edit.ts");
+  const logins = (): Promise<typeof import("../actions/mcp-login.ts")> => import("../actions/mcp-login.ts");
   const mcp = program.command("mcp").description("the MCP servers of config.yaml; alone, shows their state");
 
   mcp
@@ -47,4 +49,8 @@ export function addMcpCommands(program: Command): void {
       .action(lazy(edits, "add")),
   );
   mcp.command("remove <server>").alias("rm").description("remove a server").action(lazy(edits, "remove"));
+  loggingIn(mcp.command("login <server>"))
+    .description("log in to a server that has auth: oauth")
+    .action(lazy(logins, "login"));
+  mcp.command("logout <server>").description("revoke and forget a server's login").action(lazy(logins, "logout"));
 }

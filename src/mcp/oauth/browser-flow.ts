@@ -5,9 +5,10 @@ import {
   type AuthorizationServerMetadata,
 } from "@modelcontextprotocol/client";
 import { listen, type Listener } from "../../http/listen.ts";
+import { isLoopback } from "../../http/loopback.ts";
 import { randomToken } from "../../runtime/digest.ts";
 import { explain, TalariaError } from "../../runtime/errors.ts";
-import { isLoopback, Refusal, requestTokens, secureUrl, type Grant } from "./endpoint.ts";
+import { Refusal, requestTokens, secureUrl, type Grant } from "./endpoint.ts";
 import type { Attempt, Prompt } from "./login.ts";
 import { chooseClient } from "./register.ts";
 import { loginFailed, type OAuthTarget } from "./target.ts";
@@ -75,7 +76,7 @@ export async function startBrowserFlow(
 async function listenForRedirect(target: OAuthTarget): Promise<{ listener: Listener; redirectUri: string }> {
   const { redirect_host, redirect_port, redirect_uri } = target.settings;
   const configured = redirect_uri === undefined ? undefined : new URL(redirect_uri);
-  const port = redirect_port || (configured && isLoopback(configured) ? Number(configured.port) : 0);
+  const port = redirect_port || (configured && isLoopback(configured.hostname) ? Number(configured.port) : 0);
   const host = redirect_host === "localhost" ? "127.0.0.1" : redirect_host;
   const listener = await listen({ host, port, publicUrl: redirect_uri }, target.runtime.log).catch((error: Error) => {
     throw loginFailed(target, error.message, "End any other login, or change oauth.redirect_port.");

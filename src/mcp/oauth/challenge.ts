@@ -11,6 +11,11 @@ export function challengeOf(response: Response): Challenge {
   return { resourceMetadata: resourceMetadataUrl?.href, scope };
 }
 
+export function merged(old: Challenge | undefined, asked: Challenge): Challenge {
+  const resourceMetadata = asked.resourceMetadata ?? old?.resourceMetadata;
+  return { ...old, resourceMetadata, scope: computeScopeUnion(asked.scope, old?.scope) };
+}
+
 /** Saves what a refusal asks for, since the login that answers it runs later and in another process. */
 export async function recordChallenge(
   { store }: OAuthTarget,
@@ -20,11 +25,8 @@ export async function recordChallenge(
   const asked = challengeOf(response);
   await store.withLock(async () => {
     const saved = await store.read();
-    const challenge = {
-      resourceMetadata: asked.resourceMetadata ?? saved.challenge?.resourceMetadata,
-      scope: computeScopeUnion(saved.challenge?.scope, asked.scope),
-      refusedToken: refused ? digest(refused.access_token) : saved.challenge?.refusedToken,
-    };
+    const challenge = merged(saved.challenge, asked);
+    if (refused) challenge.refusedToken = digest(refused.access_token);
     if (canonicalJson(challenge) !== canonicalJson(saved.challenge ?? {})) await store.write({ ...saved, challenge });
   });
   return asked;

@@ -10,8 +10,16 @@ import type { Fetch } from "../../http/fetch.ts";
 import { explain, TalariaError } from "../../runtime/errors.ts";
 import { parseJson } from "../../runtime/json.ts";
 import { shorten } from "../../runtime/text.ts";
-import { oauthFetch, type Grant } from "./endpoint.ts";
-import { loginFailed, usableTokens, type AuthorizationServer, type OAuthTarget, type SavedLogin } from "./target.ts";
+import { challengeOf, merged } from "./challenge.ts";
+import { oauthFetch, TIMEOUT_MS, type Grant } from "./endpoint.ts";
+import {
+  loginFailed,
+  usableTokens,
+  type AuthorizationServer,
+  type Challenge,
+  type OAuthTarget,
+  type SavedLogin,
+} from "./target.ts";
 
 const endpoint = z.url().optional().catch(undefined);
 const OtherEndpoints = z.object({ device_authorization_endpoint: endpoint, revocation_endpoint: endpoint });
@@ -19,7 +27,8 @@ const OtherEndpoints = z.object({ device_authorization_endpoint: endpoint, revoc
 /** Finds the target's authorization server, and the resource and scope to ask it for. */
 export async function discover(target: OAuthTarget, saved: SavedLogin): Promise<Omit<Grant, "client">> {
   const { settings } = target;
-  const found = settings.token_url ? undefined : await readMetadata(target, saved);
+  const challenge = settings.token_url ? saved.challenge : await latestChallenge(target, saved);
+  const found = settings.token_url ? undefined : await readMetadata(target, challenge);
   const server = found ? serverOf(found) : configuredServer(target);
   const resource = found?.resourceMetadata?.resource;
   const requestedResource = resourceUrlFromServerUrl(target.url);
@@ -38,7 +47,7 @@ export async function discover(target: OAuthTarget, saved: SavedLogin): Promise<
 
   // A configured scope is a limit that only a refused request widens. A wider login keeps what the last one had.
   const granted = usableTokens(target, saved)?.scope;
-  const asked = saved.challenge?.scope;
+  const asked = challenge?.scope;
   const scope = settings.scope
     ? computeScopeUnion(settings.scope, granted && asked)
     : computeScopeUnion(asked && granted, asked ?? found?.resourceMetadata?.scopes_supported?.join(" "));
@@ -53,7 +62,21 @@ function hasMoved({ settings }: OAuthTarget, saved: SavedLogin, server: Authoriz
   return !settings.token_url && saved.server !== undefined && !isSameIssuer(saved.server.issuer, server.issuer);
 }
 
-async function readMetadata(target: OAuthTarget, { challenge }: SavedLogin): Promise<OAuthServerInfo> {
+/** Asks the target, without a token, where its metadata is. Some refuse only tool calls, hence the saved challenge. */
+async function latestChallenge({ name, url, fetch }: OAuthTarget, { challenge }: SavedLogin): Promise<Challenge> {
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { "content-type": "application/json", accept: "application/json, text/event-stream" },
+    body: JSON.stringify({ jsonrpc: "2.0", id: 0, method: "ping" }),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  }).catch((cause: unknown) => {
+    const hint = "Check its URL, and that it is running.";
+    throw new TalariaError("oauth_unavailable", `${name} cannot be reached (${explain(cause)}).`, { hint, cause });
+  });
+  return merged(challenge, challengeOf(response));
+}
+
+async function readMetadata(target: OAuthTarget, challenge: Challenge | undefined): Promise<OAuthServerInfo> {
   const resourceMetadataUrl = URL.parse(challenge?.resourceMetadata ?? "") ?? undefined;
   let lastDocument = "";
   const fetchFn: Fetch = async (url, init) => {

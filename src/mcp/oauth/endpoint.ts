@@ -2,13 +2,13 @@
 import { selectClientAuthMethod } from "@modelcontextprotocol/client";
 import * as z from "zod";
 import type { Fetch } from "../../http/fetch.ts";
+import { isLoopback } from "../../http/loopback.ts";
 import { explain, TalariaError } from "../../runtime/errors.ts";
 import { isObject, parseJson, type JsonObject } from "../../runtime/json.ts";
 import { shorten } from "../../runtime/text.ts";
 import { loginFailed, type AuthorizationServer, type OAuthClient, type OAuthTarget, type Tokens } from "./target.ts";
 
-const TIMEOUT_MS = 20_000;
-const LOOPBACK = /^(localhost|.+\.localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
+export const TIMEOUT_MS = 20_000;
 
 /** Who asks which server, and for what. */
 export interface Grant {
@@ -36,16 +36,12 @@ export function unavailable({ name }: OAuthTarget, reason: string, cause?: unkno
   });
 }
 
-export function isLoopback(url: URL): boolean {
-  return LOOPBACK.test(url.hostname);
-}
-
 /** Plain HTTP passes only on loopback, and on an origin that the settings themselves name. */
 export function secureUrl(target: OAuthTarget, address: string): URL {
   const url = new URL(address);
   const named = [target.url, target.settings.token_url, target.settings.authorization_url];
   const isNamed = named.some((other) => other !== undefined && new URL(other).origin === url.origin);
-  if (url.protocol === "https:" || (url.protocol === "http:" && (isLoopback(url) || isNamed))) return url;
+  if (url.protocol === "https:" || (url.protocol === "http:" && (isLoopback(url.hostname) || isNamed))) return url;
   throw loginFailed(target, `its authorization server uses ${shorten(address, 200)}, which is not HTTPS.`);
 }
 

@@ -3,21 +3,11 @@ import { computeScopeUnion } from "@modelcontextprotocol/client";
 import type { OAuthSettings } from "../../config/oauth.ts";
 import { explain, TalariaError } from "../../runtime/errors.ts";
 import { startBrowserFlow } from "./browser-flow.ts";
-import { challengeOf } from "./challenge.ts";
 import { startDeviceFlow } from "./device-flow.ts";
 import { discover } from "./discover.ts";
 import { postAsClient, type Grant } from "./endpoint.ts";
 import { logInAsClient } from "./renew.ts";
-import {
-  clientToSave,
-  configuredClient,
-  loginFailed,
-  type OAuthTarget,
-  type SavedLogin,
-  type Tokens,
-} from "./target.ts";
-
-const PROBE_TIMEOUT_MS = 20_000;
+import { clientToSave, configuredClient, loginFailed, type OAuthTarget, type Tokens } from "./target.ts";
 
 /** What to show the person. */
 export interface Prompt {
@@ -50,7 +40,7 @@ export async function beginLogin(
   target: OAuthTarget,
   flow: OAuthSettings["flow"] = target.settings.flow,
 ): Promise<PendingLogin> {
-  const saved = await withLatestChallenge(target);
+  const saved = await target.store.withLock(() => target.store.read());
   if (flow === "client_credentials") {
     await target.store.withLock(() => logInAsClient(target, saved));
     return { done: Promise.resolve(), finish: () => Promise.resolve(), cancel() {} };
@@ -87,25 +77,6 @@ function startAttempt(target: OAuthTarget): Attempt {
     resolve();
   }
   return { signal: ending.signal, done, ended, save, fail };
-}
-
-/** Asks the target, without a token, where its metadata is. Some refuse only tool calls, hence the saved challenge. */
-async function withLatestChallenge(target: OAuthTarget): Promise<SavedLogin> {
-  const saved = await target.store.withLock(() => target.store.read());
-  if (target.settings.token_url) return saved;
-  const response = await target
-    .fetch(target.url, {
-      method: "POST",
-      headers: { "content-type": "application/json", accept: "application/json, text/event-stream" },
-      body: JSON.stringify({ jsonrpc: "2.0", id: 0, method: "ping" }),
-      signal: AbortSignal.timeout(PROBE_TIMEOUT_MS),
-    })
-    .catch((error: unknown) => {
-      throw loginFailed(target, `it cannot be reached (${explain(error)}).`, "Check its URL, and that it is running.");
-    });
-  const asked = challengeOf(response);
-  const resourceMetadata = asked.resourceMetadata ?? saved.challenge?.resourceMetadata;
-  return { ...saved, challenge: { resourceMetadata, scope: computeScopeUnion(asked.scope, saved.challenge?.scope) } };
 }
 
 /** Forgets a login, and has its server revoke it where that is offered. Returns whether there was one. */

@@ -3,9 +3,10 @@ import {
   RegistrationRejectedError,
   type AuthorizationServerMetadata,
 } from "@modelcontextprotocol/client";
+import { isLoopback } from "../../http/loopback.ts";
 import { explain, TalariaError } from "../../runtime/errors.ts";
 import { shorten } from "../../runtime/text.ts";
-import { isLoopback, oauthFetch, secureUrl, type Grant } from "./endpoint.ts";
+import { oauthFetch, secureUrl, type Grant } from "./endpoint.ts";
 import { configuredClient, loginFailed, type OAuthClient, type OAuthTarget } from "./target.ts";
 
 export const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
@@ -32,7 +33,7 @@ export async function chooseClient(
   secureUrl(target, server.registration_endpoint);
   const methods = server.token_endpoint_auth_methods_supported ?? ["none"];
   const method = ["none", "client_secret_post", "client_secret_basic"].find((known) => methods.includes(known));
-  const isWeb = redirectUri !== undefined && !isLoopback(new URL(redirectUri));
+  const isWeb = redirectUri !== undefined && !isLoopback(new URL(redirectUri).hostname);
   try {
     return await registerClient(server.issuer, {
       metadata: server as AuthorizationServerMetadata,
