@@ -77,3 +77,8 @@ export function fromVariables<Value>(schema: z.ZodType<Value>, env: Env, variabl
   const faults = result.error.issues.map(({ path, message }) => `${variables[String(path[0])]}: ${message}.`);
   throw new TalariaError("config_invalid", faults.join("\n"));
 }
+
+export const webAddress = text.refine(
+  (value) => /^https?:\/\//i.test(value) && URL.canParse(value),
+  "expected an http or https URL",
+);

@@ -1,10 +1,5 @@
 import * as z from "zod";
-import { amount, choice, flag, section, text, textList } from "./fields.ts";
-
-const webAddress = text.refine(
-  (value) => /^https?:\/\//i.test(value) && URL.canParse(value),
-  "expected an http or https URL",
-);
+import { amount, choice, flag, section, text, textList, webAddress } from "./fields.ts";
 
 /** The `oauth:` mapping of an MCP server or of an API. */
 export const OAuthSettings = section({

@@ -40,6 +40,8 @@ export function createFetch({ tls, maxBytes = 64 * 1024 * 1024 }: FetchOptions =
       signal?.throwIfAborted();
       let response: IncomingMessage | undefined;
       const request = transport.request(url, { method, headers, agent }, (incoming) => resolve((response = incoming)));
+      // Node frames no body of a GET or a DELETE, which the server would then read as the start of another request.
+      if (body?.length) request.setHeader("content-length", Buffer.byteLength(body));
       const abort = (): void => void (response ?? request).destroy(signal?.reason as Error);
       signal?.addEventListener("abort", abort);
       request.on("close", () => signal?.removeEventListener("abort", abort));
