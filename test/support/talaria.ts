@@ -33,7 +33,7 @@ export function writeFiles(folder, files) {
 export function start(home, args, { env = {}, cwd = home, command = [process.execPath, BIN] } = {}) {
   const child = spawn(command[0], [...command.slice(1), ...args], {
     cwd,
-    env: { PATH: process.env.PATH, HOME: home, TALARIA_HOME: home, ...env },
+    env: { PATH: process.env.PATH, HOME: home, TALARIA_HOME: home, TALARIA_LOCAL_MODELS: "none", ...env },
   });
   const running = {
     child,
