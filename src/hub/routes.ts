@@ -7,6 +7,8 @@ import { RPC } from "../mcp/rpc-error.ts";
 import type { HttpServing } from "../mcp/serving/http.ts";
 import { DEFAULT_TOOLKIT } from "./governance.ts";
 import type { Hub } from "./hub.ts";
+import { baseFor, RESOURCE_METADATA } from "./oauth/resource.ts";
+import { addAccessRoutes, offerSetup } from "./oauth/routes.ts";
 import { HUB_INFO } from "./service.ts";
 
 type Request = Context<{ Bindings: HttpBindings }>;
@@ -16,6 +18,8 @@ const BEARER = /^Bearer +(\S+)$/i;
 /** Close what it returns before the listener and the hub: that ends the streams, and lets calls finish. */
 export function addHubRoutes(app: App, hub: Hub, publicUrl: string): { close(): Promise<void> } {
   hub.approvals.publicUrl = publicUrl;
+  addAccessRoutes(app, hub, publicUrl);
+  const setupOffered = offerSetup(hub, publicUrl);
   let serving: Promise<HttpServing> | undefined;
 
   async function load(): Promise<HttpServing> {
@@ -37,7 +41,8 @@ export function addHubRoutes(app: App, hub: Hub, publicUrl: string): { close(): 
   }
 
   function unauthorized(c: Request, toolkit: string, hasToken: boolean): Response {
-    const metadata = `resource_metadata="${publicUrl}/.well-known/oauth-protected-resource${c.req.path.replace(/\/$/, "")}"`;
+    const base = baseFor(publicUrl, c.req.header("host"));
+    const metadata = `resource_metadata="${base}${RESOURCE_METADATA}${c.req.path.replace(/\/$/, "")}"`;
     c.header("www-authenticate", hasToken ? `Bearer error="invalid_token", ${metadata}` : `Bearer ${metadata}`);
     const cause = hasToken
       ? "This token is unknown, expired, revoked or for another toolkit."
@@ -61,6 +66,7 @@ export function addHubRoutes(app: App, hub: Hub, publicUrl: string): { close(): 
   return {
     async close() {
       stopFollowing();
+      await setupOffered;
       await (await serving)?.close();
     },
   };

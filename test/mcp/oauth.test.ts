@@ -32,11 +32,20 @@ async function setUp({ oauth = {}, ...options } = {}) {
   const change = (changes) => writeFileSync(path(), JSON.stringify({ ...saved(), ...changes }));
   const begin = () => beginLogin(serverLogin(runtime, "notes", settings));
   return {
-    ...{ service, home, entry, runtime, connection, states, path, saved, change, begin },
+    service,
+    home,
+    entry,
+    runtime,
+    connection,
+    states,
+    path,
+    saved,
+    change,
+    begin,
     expire: () => change({ expires_at: Date.now() / 1000 - 1 }),
     call: async (tool = "read") =>
       (await connection.callTool(tool, {}, { signal: AbortSignal.timeout(30_000) })).content[0].text,
-    async logIn() {
+    logIn: async () => {
       const login = await begin();
       await newBrowser().open(login.url);
       await login.done;
@@ -110,10 +119,10 @@ describe("logging in", () => {
     const { service, begin } = await setUp();
     const login = await begin();
     const { url } = await newBrowser({ stopAt: CALLBACK }).open(login.url);
-    let pasted;
-    service.beforeToken = () => void (pasted ??= login.finish(url));
+    const pasted = [];
+    service.beforeToken = () => void pasted.push(login.finish(url));
     expect((await fetch(url)).status).toBe(200);
-    await pasted;
+    await Promise.all(pasted);
     expect(service.grants).toEqual(["authorization_code"]);
   });
 

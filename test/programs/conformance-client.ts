@@ -42,9 +42,16 @@ function sampleCall({ name, inputSchema: { required = [], properties } }) {
   return { name, arguments: Object.fromEntries(required.map((key) => [key, SAMPLES[properties[key].type]])) };
 }
 
+/** One scenario asks for a tool's schema back, to see that it was kept whole. */
+function callsOf(tools) {
+  if (scenario !== "json-schema-2020-12-preservation") return toolCalls ?? tools.map(sampleCall);
+  const { inputSchema: schema } = tools.find(({ name }) => name === "json_schema_2020_12_tool");
+  return [{ name: "json_schema_echo", arguments: { schema } }];
+}
+
 async function useEverything() {
   await connection.refresh();
-  for (const call of toolCalls ?? connection.tools().map(sampleCall)) {
+  for (const call of callsOf(connection.tools())) {
     await connection.callTool(call.name, call.arguments, context);
   }
   if (connection.capabilities().resources) {

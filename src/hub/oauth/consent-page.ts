@@ -6,6 +6,7 @@ import { alert, page, visible } from "../../auth/page.ts";
 import { csrfField, formField, type Site } from "../../auth/session.ts";
 import { isLoopback } from "../../http/loopback.ts";
 import { shorten } from "../../runtime/text.ts";
+import { DEFAULT_TOOLKIT } from "../governance.ts";
 import type { Hub } from "../hub.ts";
 import { recordsOf } from "./records.ts";
 import { SCOPE, toolkitOf } from "./resource.ts";
@@ -69,7 +70,7 @@ function ask(c: Context, { client, name, toolkit, redirect }: Question): Promise
       <dt>Toolkit</dt>
       <dd>
         <strong>${toolkit}</strong
-        >${toolkit === "default" ? ", which holds every tool unless you have narrowed it" : ""}
+        >${toolkit === DEFAULT_TOOLKIT ? ", which holds every tool unless you have narrowed it" : ""}
       </dd>
       <dt>Access goes to</dt>
       <dd><strong>${place}</strong></dd>

@@ -1,5 +1,6 @@
 // A toolkit's address is its OAuth resource.
 import { isLoopback } from "../../http/loopback.ts";
+import { DEFAULT_TOOLKIT } from "../governance.ts";
 
 export const SCOPE = "mcp";
 export const RESOURCE_METADATA = "/.well-known/oauth-protected-resource";
@@ -15,7 +16,7 @@ export function baseFor(publicUrl: string, host: string | undefined): string {
 /** The toolkit that is served at a path. */
 export function toolkitAt(path: string): string | undefined {
   const match = /^\/mcp(?:\/toolkits\/([^/]+))?\/?$/.exec(path);
-  return match ? (match[1] ?? "default") : undefined;
+  return match ? (match[1] ?? DEFAULT_TOOLKIT) : undefined;
 }
 
 /** The toolkit that a resource indicator names, if it is an address of this hub. */

@@ -14,14 +14,13 @@ export function ownerOf({ store, runtime }: Hub): Owner {
   return new Owner(store.db.withTables<OwnerTables>().$pickTables<keyof OwnerTables>(), runtime.now);
 }
 
-/** Adds OAuth and the owner's pages. While the owner has no password, it returns the link that sets one. */
-export async function addAccessRoutes(app: App, hub: Hub, publicUrl: string): Promise<string | undefined> {
+/** Adds OAuth and the owner's pages. */
+export function addAccessRoutes(app: App, hub: Hub, publicUrl: string): void {
   const site = { owner: ownerOf(hub), publicUrl, now: hub.runtime.now };
 
-  // It is the same for a toolkit that does not exist, so that it tells a stranger no names.
   app.get(`${RESOURCE_METADATA}/*`, (c) => {
     const path = c.req.path.slice(RESOURCE_METADATA.length);
-    if (toolkitAt(path) === undefined) return c.notFound();
+    if (!hub.hasToolkit(toolkitAt(path) ?? "")) return c.notFound();
     return c.json({
       resource: baseFor(publicUrl, c.req.header("host")) + path,
       authorization_servers: [publicUrl],
@@ -34,9 +33,17 @@ export async function addAccessRoutes(app: App, hub: Hub, publicUrl: string): Pr
   const oauth = onFirstUse(async (part) => (await import("./server.ts")).addAuthorizationServer(part, hub, site));
   for (const path of PAGES) app.all(path, pages);
   for (const path of OAUTH) app.all(path, oauth);
+}
 
-  const token = await site.owner.beginSetup();
-  return token && `${publicUrl}/setup?token=${token}`;
+/** While the owner has no password, prints the link that sets one. */
+export async function offerSetup(hub: Hub, publicUrl: string): Promise<void> {
+  const { log } = hub.runtime;
+  try {
+    const token = await ownerOf(hub).beginSetup();
+    if (token) log.info(`Set the owner's password at ${publicUrl}/setup?token=${token} or with: talaria hub password`);
+  } catch (error) {
+    log.error({ error }, "The link that sets the owner's password could not be made.");
+  }
 }
 
 function onFirstUse(addRoutes: (part: App) => Promise<void>): Handler<{ Bindings: HttpBindings }> {
