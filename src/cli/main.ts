@@ -2,6 +2,7 @@
 import { Command, CommanderError } from "commander";
 import { VERSION } from "../runtime/version.ts";
 import { addConfigCommands } from "./commands/config.ts";
+import { addHubCommands } from "./commands/hub.ts";
 import { addMcpCommands } from "./commands/mcp.ts";
 import { reportFailure } from "./output.ts";
 
@@ -13,6 +14,7 @@ const program = new Command("talaria")
   .exitOverride();
 
 addMcpCommands(program);
+addHubCommands(program);
 addConfigCommands(program);
 
 try {

@@ -37,6 +37,11 @@ export function printTable(heading: string[], rows: string[][]): void {
   );
 }
 
+/** A moment on this machine's clock, as `2027-01-31 18:05:00`. */
+export function shownTime(at: number): string {
+  return new Date(at).toLocaleString("sv-SE");
+}
+
 /** Progress, warnings and confirmations. */
 export function say(text: string): void {
   process.stderr.write(`${printable(secrets.mask(text))}\n`);

@@ -4,7 +4,7 @@ import { amount, choice, flag, mapOf, section, text, textList } from "./fields.t
 import { OAuthSettings } from "./oauth.ts";
 
 /** A list, or one string that is split at spaces outside quotes. */
-const commandArguments = z.preprocess(
+export const commandArguments = z.preprocess(
   (value) =>
     typeof value === "string" || typeof value === "number"
       ? (String(value).match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) => word.replace(/(["'])(.*?)\1/g, "$2"))

@@ -65,9 +65,10 @@ async function attempt(parts: CallParts, call: Call, entry: AuditEntry, context:
   if (!admitted.ok) return admitted;
   const { tool, verdict, rules } = admitted;
 
-  // Opened first, so that nobody is asked about a call that lacks its key.
-  await tool.source.source();
-  const definition = await tool.source.toolDefinition(tool.name);
+  // Nobody is asked about a call that lacks its key, or that could not be sent as it is.
+  const { check } = await tool.source.source();
+  const { tool: definition, sharedSchemas } = await call.toolkit.definition(tool);
+  await check(definition, call.args, sharedSchemas);
 
   const exceeded = parts.rates.take(rules, call.caller);
   if (exceeded) return rateLimited(exceeded.rule, exceeded.waitMs);

@@ -1,6 +1,7 @@
 import type { ServerNotification } from "@modelcontextprotocol/client";
 import { readGovernance, type Governance } from "./governance.ts";
-import { Integration, type IntegrationParts } from "./integration.ts";
+import { Integration, type IntegrationParts, type ToolEntry } from "./integration.ts";
+import { integrationOf, readingsOf } from "./paths.ts";
 
 type NotificationListener = IntegrationParts["notify"];
 
@@ -10,6 +11,8 @@ export class Catalog {
   readonly #changeListeners = new Set<() => void>();
   readonly #notificationListeners = new Set<NotificationListener>();
   #integrations = new Map<string, Integration>();
+  /** Those whose connection is still closing. */
+  readonly #removed = new Set<Integration>();
   #governance: Governance;
   #stamp = "";
   #version = 0;
@@ -42,6 +45,16 @@ export class Catalog {
     return this.#version;
   }
 
+  /** A tool, by its path or by Executor's, whichever toolkits hold it. */
+  find(typed: string): { entry: ToolEntry; source: Integration } | undefined {
+    for (const path of readingsOf(typed)) {
+      const source = this.#integrations.get(integrationOf(path));
+      const entry = source?.find(path.slice(source.name.length + 1));
+      if (source && entry) return { entry, source };
+    }
+    return undefined;
+  }
+
   /** Returns a function that stops listening. */
   onChange(listener: () => void): () => void {
     this.#changeListeners.add(listener);
@@ -55,7 +68,8 @@ export class Catalog {
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#integrations.values()].map((integration) => integration.close()));
+    const integrations = [...this.#integrations.values(), ...this.#removed];
+    await Promise.all(integrations.map((integration) => integration.close()));
   }
 
   #notify(name: string, notification: ServerNotification): void {
@@ -86,7 +100,11 @@ export class Catalog {
     const old = this.#integrations;
     this.#integrations = new Map(rows.map((row) => [row.name, old.get(row.name) ?? new Integration(this.#parts, row)]));
     for (const row of rows) old.get(row.name)?.update(row);
-    for (const [name, integration] of old) if (!this.#integrations.has(name)) void integration.close();
+    for (const [name, integration] of old) {
+      if (this.#integrations.has(name)) continue;
+      this.#removed.add(integration);
+      void integration.close().then(() => this.#removed.delete(integration));
+    }
 
     const stamp = JSON.stringify([this.#governance, rows.map((row) => [row.name, row.revision])]);
     if (stamp === this.#stamp) return;

@@ -69,8 +69,10 @@ export async function writeGovernance(db: HubDb, governance: Governance): Promis
     .execute();
 }
 
-export function toolkitNotFound(name: string, { toolkits }: Governance): TalariaError {
-  return new TalariaError("toolkit_not_found", `There is no toolkit ${name}.`, {
+export function findToolkit({ toolkits }: Governance, name: string): ToolkitSettings {
+  const found = toolkits.find((toolkit) => toolkit.name === name);
+  if (found) return found;
+  throw new TalariaError("toolkit_not_found", `There is no toolkit ${name}.`, {
     hint: `The toolkits are: ${toolkits.map((toolkit) => toolkit.name).join(", ")}.`,
   });
 }

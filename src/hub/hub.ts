@@ -5,7 +5,7 @@ import { Approvals } from "./approvals.ts";
 import { Audit } from "./audit.ts";
 import type { Caller } from "./caller.ts";
 import { Catalog } from "./catalog.ts";
-import { toolkitNotFound } from "./governance.ts";
+import { findToolkit } from "./governance.ts";
 import { Rates } from "./rates.ts";
 import { HUB_SCHEMA, type HubStore, type HubTables } from "./schema.ts";
 import { publish } from "./service.ts";
@@ -54,7 +54,7 @@ export async function openHub(runtime: Runtime): Promise<Hub> {
     hasToolkit: (name) => catalog.governance.toolkits.some((toolkit) => toolkit.name === name),
 
     toolkit(name) {
-      if (!hub.hasToolkit(name)) throw toolkitNotFound(name, catalog.governance);
+      findToolkit(catalog.governance, name);
       const toolkit = toolkits.get(name) ?? new Toolkit(name, catalog, callParts);
       toolkits.set(name, toolkit);
       return toolkit;

@@ -42,12 +42,20 @@ interface Cache {
   sharedSchemas?: Promise<JsonObject | undefined>;
 }
 
+interface Opened {
+  source: Source;
+  /** The definition that it was opened with, as JSON. */
+  filled: string;
+}
+
 /** One integration: its last known tools, and the way to its upstream, which is opened on first use. */
 export class Integration {
   readonly #parts: IntegrationParts;
   #row: IntegrationRow;
   #cache: Cache = { definitions: new Map() };
-  #open: Promise<{ source: Source; filled: string }> | undefined;
+  #open: Promise<Opened> | undefined;
+  readonly #retiring = new Set<Promise<Opened>>();
+  #isClosed = false;
 
   constructor(parts: IntegrationParts, row: IntegrationRow) {
     this.#parts = parts;
@@ -64,6 +72,15 @@ export class Integration {
 
   get kind(): Kind {
     return this.#row.kind;
+  }
+
+  /** Whether its source has been opened. */
+  get isOpen(): boolean {
+    return this.#open !== undefined;
+  }
+
+  get isClosed(): boolean {
+    return this.#isClosed;
   }
 
   /** As written, with placeholders. */
@@ -136,23 +153,36 @@ export class Integration {
     const old = this.#row;
     this.#row = row;
     if (row.revision !== old.revision) this.#cache = { definitions: new Map() };
-    if (row.definition !== old.definition || (row.kind !== "mcp" && row.about !== old.about)) void this.close();
+    if (row.definition !== old.definition || (row.kind !== "mcp" && row.about !== old.about)) this.#retire();
   }
 
   async followSecrets(): Promise<void> {
     const open = await this.#open?.catch(() => undefined);
     const filled = open && (await this.filledDefinition().catch(() => undefined));
-    if (open && JSON.stringify(filled) !== open.filled) void this.close();
+    if (open && JSON.stringify(filled) !== open.filled) this.#retire();
   }
 
-  /** Ends the connection. The next use opens another. */
+  /** Ends its connection and its calls for good. */
   async close(): Promise<void> {
+    this.#isClosed = true;
+    const opened = [...this.#retiring, ...(this.#open ? [this.#open] : [])];
+    await Promise.allSettled(opened.map(async (open) => (await open).source.close({ finishCalls: false })));
+  }
+
+  /** The next use opens another source, while the calls under way end on the old one. */
+  #retire(): void {
     const open = this.#open;
     this.#open = undefined;
-    await open?.then(({ source }) => source.close()).catch(() => {});
+    if (!open) return;
+    this.#retiring.add(open);
+    void open
+      .then(({ source }) => source.close({ finishCalls: true }))
+      .catch(() => {})
+      .finally(() => this.#retiring.delete(open));
   }
 
-  async #openSource(): Promise<{ source: Source; filled: string }> {
+  async #openSource(): Promise<Opened> {
+    if (this.#isClosed) throw new TalariaError("unavailable", `${this.name} was removed, or the hub is stopping.`);
     const filled = await this.filledDefinition();
     const { openSource } = await import("./sources/open.ts");
     return { source: await openSource(this.#parts, this, filled), filled: JSON.stringify(filled) };

@@ -3,13 +3,14 @@ import { RPC, RpcError } from "../mcp/rpc-error.ts";
 import type { CallToolResult } from "../mcp/service.ts";
 import { explain, TalariaError } from "../runtime/errors.ts";
 import { shorten } from "../runtime/text.ts";
+import { apiEnvelope } from "./sources/api/result.ts";
 
 export interface CallError {
   code: string;
   message: string;
   status?: number;
   details?: unknown;
-  /** True only if the call is known not to have run, and may succeed later as it is. */
+  /** Whether the same call may succeed later. */
   retryable?: boolean;
 }
 
@@ -55,6 +56,8 @@ export function failureFrom(error: unknown): Failure {
 
 export function outcomeOf(result: CallToolResult): Outcome {
   if (!result.isError) return { ok: true, result };
+  const envelope = apiEnvelope(result);
+  if (envelope?.ok === false && envelope.error) return { ok: false, error: envelope.error, result };
   const text = result.content?.find((block) => block.type === "text")?.text ?? "The tool reported a failure.";
   return { ok: false, error: { code: "mcp_tool_error", message: shorten(text, 2000), details: result }, result };
 }
@@ -68,5 +71,6 @@ export function resultOf(outcome: Outcome): CallToolResult {
 }
 
 export function envelopeOf(outcome: Outcome): Envelope {
-  return outcome.ok ? { ok: true, data: outcome.result } : { ok: false, error: outcome.error };
+  if (!outcome.ok) return { ok: false, error: outcome.error };
+  return apiEnvelope(outcome.result) ?? { ok: true, data: outcome.result };
 }

@@ -1,5 +1,6 @@
 // A tool's path is `<integration>.<tool>`. Executor's `<integration>.org.<connection>.<tool>` means the same.
 import { globMatcher } from "../runtime/text.ts";
+import type { ToolEntry } from "./integration.ts";
 
 const EXECUTOR_PATH = /^([^.]+)\.(?:org|user)\.[^.]+\.(.+)$/;
 const EXECUTOR_PATTERN = /^([^.]+)\.(?:org|user|\*)\.[^.]+\.(.+)$/;
@@ -8,6 +9,11 @@ const EXECUTOR_PATTERN = /^([^.]+)\.(?:org|user|\*)\.[^.]+\.(.+)$/;
 export function readingsOf(typed: string): string[] {
   const spellings = typed.startsWith("tools.") ? [typed, typed.slice("tools.".length)] : [typed];
   return spellings.flatMap((path) => (EXECUTOR_PATH.test(path) ? [path, path.replace(EXECUTOR_PATH, "$1.$2")] : path));
+}
+
+/** The paths by which patterns name a tool: those that were written for Executor know it by its alias. */
+export function pathsOf({ path, integration, alias }: ToolEntry): string[] {
+  return alias === undefined ? [path] : [path, `${integration}.${alias}`];
 }
 
 export function integrationOf(path: string): string {

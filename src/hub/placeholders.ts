@@ -19,7 +19,7 @@ export function placeholdersIn(value: unknown): string[] {
   return [...new Set(names)].filter((name) => !MCP_VARIABLES.has(name));
 }
 
-export function fill(definition: JsonObject, values: ReadonlyMap<string, string>): JsonObject {
+export function fill<T>(definition: T, values: ReadonlyMap<string, string>): T {
   return mapStrings(definition, (text) => text.replace(VARIABLE, (whole, name: string) => values.get(name) ?? whole));
 }
 

@@ -65,11 +65,11 @@ export async function saveIndex(parts: Parts, { name, definition }: Integration[
   await store.changes.announce("catalog");
 }
 
-/** The last good tools stay. */
+/** The last good tools stay. With no `error`, the fault is over. */
 export async function saveFault({ runtime, store }: Parts, row: Integration["row"], error: unknown): Promise<void> {
   await store.db
     .updateTable("integrations")
-    .set({ fault: runtime.secrets.mask(explain(error)) })
+    .set({ fault: error === undefined ? null : runtime.secrets.mask(explain(error)) })
     .where("name", "=", row.name)
     .where("definition", "=", row.definition)
     .execute();

@@ -7,6 +7,7 @@ import { Content } from "./content.ts";
 import type { Hub } from "./hub.ts";
 import { chooseSurface } from "./modes/choose.ts";
 import type { Surface } from "./modes/surface.ts";
+import { revisiting } from "./revisit.ts";
 import type { Toolkit } from "./toolkit.ts";
 
 type Listener = (notification: ServerNotification) => void;
@@ -46,10 +47,14 @@ export async function publish(hub: Hub, toolkit: Toolkit): Promise<(caller: Call
 
   const content = new Content(hub, toolkit);
   content.follow(notify);
+  const revisit = revisiting(hub, toolkit);
 
   return (caller) => ({
     capabilities: () => ({ ...CAPABILITIES, ...content.capabilities() }),
-    tools: () => surface.tools,
+    tools() {
+      revisit();
+      return surface.tools;
+    },
     async callTool(name, args, context) {
       await rebuilding;
       return await surface.callTool(name, args, caller, context);

@@ -1,13 +1,13 @@
 import type { CallContext } from "../mcp/service.ts";
 import type { JsonObject } from "../runtime/json.ts";
-import { suggest } from "../runtime/text.ts";
+import { globMatcher, suggest } from "../runtime/text.ts";
 import { governedCall, type CallParts } from "./call.ts";
 import type { Caller } from "./caller.ts";
 import type { Catalog } from "./catalog.ts";
 import { newToolkit, type Governance, type ToolkitSettings } from "./governance.ts";
 import type { Integration, ToolEntry } from "./integration.ts";
 import { failure, type Failure, type Outcome } from "./outcome.ts";
-import { integrationOf, pathMatcher, readingsOf, type PathMatcher } from "./paths.ts";
+import { integrationOf, pathMatcher, pathsOf, readingsOf, type PathMatcher } from "./paths.ts";
 import { isCallable, placed, Policy, usualRuling, type PlacedRule, type Verdict } from "./policy.ts";
 import type { ToolDefinition } from "./sources/source.ts";
 
@@ -67,12 +67,8 @@ export class Toolkit {
 
   /** As `find`, but a blocked tool too. */
   member(typed: string): Member | undefined {
-    for (const path of readingsOf(typed)) {
-      const source = this.#catalog.integrations.get(integrationOf(path));
-      const entry = source?.find(path.slice(source.name.length + 1));
-      if (source && entry) return this.#memberOf(entry, source);
-    }
-    return undefined;
+    const found = this.#catalog.find(typed);
+    return found && this.#memberOf(found.entry, found.source);
   }
 
   /** Why `member` found nothing. It tells of no tool outside the toolkit. */
@@ -96,9 +92,9 @@ export class Toolkit {
   }
 
   /** The visible tools with their descriptions, read afresh: what a search index is built from. */
-  async texts(): Promise<(Member & { description: string })[]> {
+  async texts(members = this.tools()): Promise<(Member & { description: string })[]> {
     const texts: (Member & { description: string })[] = [];
-    for (const [source, tools] of Map.groupBy(this.tools(), (tool) => tool.source)) {
+    for (const [source, tools] of Map.groupBy(members, (tool) => tool.source)) {
       const descriptions = await source.descriptions();
       for (const tool of tools) texts.push({ ...tool, description: descriptions.get(tool.name) ?? "" });
     }
@@ -114,6 +110,13 @@ export class Toolkit {
   integrations(): Integration[] {
     const used = new Set(this.tools().map((tool) => tool.source));
     return [...this.#catalog.integrations.values()].filter((each) => used.has(each) || this.includes(`${each.name}.`));
+  }
+
+  /** Whether it holds a tool of an integration, or might once that one's tools are known. */
+  reaches(source: Integration): boolean {
+    if (source.row.listing !== null) return this.integrations().includes(source);
+    const name = source.name.toLowerCase();
+    return this.settings.include.some((pattern) => globMatcher(integrationOf(pattern).toLowerCase())(name));
   }
 
   /** Whether its patterns cover a path, which need not be a tool's. */
@@ -135,8 +138,7 @@ export class Toolkit {
   #memberOf(entry: ToolEntry, source: Integration): Member | undefined {
     const { members, included, excluded, policy } = this.#view();
     if (members.has(entry)) return members.get(entry);
-    // Patterns that were written for Executor name a tool by its alias.
-    const paths = entry.alias === undefined ? [entry.path] : [entry.path, `${source.name}.${entry.alias}`];
+    const paths = pathsOf(entry);
     const rules = included(paths) && !excluded(paths) ? policy.rulesFor(paths) : undefined;
     const member = rules && { ...entry, rules, source, verdict: usualRuling(rules, entry.readOnly).verdict };
     members.set(entry, member);

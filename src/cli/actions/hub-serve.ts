@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { listen, type ListenOptions } from "../../http/listen.ts";
-import { openHub } from "../../hub/hub.ts";
+import { openHub, type Hub } from "../../hub/hub.ts";
 import { addHubRoutes } from "../../hub/routes.ts";
 import { HUB_INFO } from "../../hub/service.ts";
 import { startRuntime, stopRequested } from "../start.ts";
@@ -15,6 +15,7 @@ export async function serve(command: Command): Promise<void> {
   await using stack = new AsyncDisposableStack();
 
   const hub = stack.adopt(await openHub(runtime), (opened) => opened.close());
+  if (options.apply) await applyFirst(hub, options.apply);
   const listener = stack.adopt(await listen(options, runtime.log), (opened) => opened.close());
   stack.adopt(addHubRoutes(listener.app, hub, listener.publicUrl), (routes) => routes.close());
   listener.serve();
@@ -33,4 +34,13 @@ export async function stdio(command: Command): Promise<void> {
   } finally {
     await hub.close();
   }
+}
+
+/** An integration that cannot be read does not keep the others from being served. */
+async function applyFirst(hub: Hub, file: string): Promise<void> {
+  const { applyHubFile } = await import("../../hub/admin/apply.ts");
+  const { integrations, warnings } = await applyHubFile(hub, file);
+  for (const warning of warnings) hub.runtime.log.warn(warning);
+  for (const { name, failure } of integrations)
+    if (failure) hub.runtime.log.warn({ integration: name }, failure.message);
 }

@@ -8,6 +8,7 @@ import { McpServerSettings } from "../../config/mcp-servers.ts";
 import { credentialsIn } from "../../mcp/client/server-secrets.ts";
 import { TalariaError } from "../../runtime/errors.ts";
 import type { Env } from "../../runtime/runtime.ts";
+import { HEADER, pairs } from "../arguments.ts";
 import { findServer } from "../mcp-servers.ts";
 import { badUsage, say } from "../output.ts";
 import { startRuntime } from "../start.ts";
@@ -79,7 +80,7 @@ function stdioEntry(words: string[], options: AddOptions): Entry {
 async function httpEntry(url: string, words: string[], options: AddOptions): Promise<Entry> {
   if (!/^https?:\/\/\S+$/i.test(url)) throw badUsage("The URL must start with https:// or http://.");
   if (options.command || options.env || words.length > 0) throw badUsage("Give either a URL or a command, not both.");
-  const headers = pairs(options.header ?? [], /^([\w-]+)\s*[:=]\s*(.+)$/, '--header "Name: value"');
+  const headers = pairs(options.header ?? [], HEADER, '--header "Name: value"');
   if (options.auth === "header" && !options.header) headers.Authorization = `Bearer ${await readToken()}`;
   return {
     url,
@@ -96,16 +97,6 @@ async function readToken(): Promise<string> {
   const token = typeof typed === "string" ? typed.trim().replace(/^Bearer +/i, "") : "";
   if (!/^\S+$/.test(token)) throw badUsage("No token was given.", "Pipe it in, or use --header.");
   return token;
-}
-
-function pairs(words: string[], form: RegExp, usage: string): Record<string, string> {
-  return Object.fromEntries(
-    words.map((word) => {
-      const [, name, value = ""] = form.exec(word) ?? [];
-      if (!name) throw badUsage(`Write it as ${usage}.`);
-      return [name, value];
-    }),
-  );
 }
 
 /** The entry with a placeholder for each credential, and the variables that hold them. */

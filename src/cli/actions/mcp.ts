@@ -4,11 +4,11 @@ import type { McpServerSettings } from "../../config/mcp-servers.ts";
 import type { Connection } from "../../mcp/client/connection.ts";
 import { homeConnection } from "../../mcp/client/connections.ts";
 import { explain, TalariaError } from "../../runtime/errors.ts";
-import { isObject, parseJson } from "../../runtime/json.ts";
 import { shorten } from "../../runtime/text.ts";
 import { unlessAborted } from "../../runtime/time.ts";
+import { jsonArguments } from "../arguments.ts";
 import { findServer } from "../mcp-servers.ts";
-import { badUsage, print, printJson, printTable, say } from "../output.ts";
+import { print, printJson, printTable, say } from "../output.ts";
 import { startRuntime, stopRequested } from "../start.ts";
 
 /** An overview does not wait as long for one server as `mcp test` does. */
@@ -57,9 +57,8 @@ export async function test(command: Command): Promise<void> {
 }
 
 export async function call(command: Command): Promise<void> {
-  const [name, tool, json = "{}"] = command.processedArgs as [string, string, string?];
-  const args = parseJson(json);
-  if (!isObject(args)) throw badUsage("The arguments are not a JSON object.", `Write them like '{"path": "/tmp"}'.`);
+  const [name, tool, json] = command.processedArgs as [string, string, string?];
+  const args = await jsonArguments(json);
   const runtime = startRuntime(command);
   const connection = homeConnection(runtime, name, findServer(runtime, name));
   await using([connection], async (signal) => {

@@ -1,5 +1,6 @@
 import type { Tool } from "../../mcp/service.ts";
 import { resultOf } from "../outcome.ts";
+import { withDefinitions } from "../schema/refs.ts";
 import type { Member, Toolkit } from "../toolkit.ts";
 import { directNames } from "./direct-names.ts";
 import type { Surface } from "./surface.ts";
@@ -28,7 +29,8 @@ export async function directSurface(toolkit: Toolkit): Promise<Surface> {
 }
 
 async function listed(toolkit: Toolkit, member: Member, name: string): Promise<Tool> {
-  const { tool } = await toolkit.definition(member);
-  const { title, description, inputSchema, outputSchema, annotations, icons, _meta } = tool;
+  const { tool, sharedSchemas } = await toolkit.definition(member);
+  const { title, description, outputSchema, annotations, icons, _meta } = tool;
+  const inputSchema = sharedSchemas ? withDefinitions(tool.inputSchema, sharedSchemas) : tool.inputSchema;
   return { name, title, description, inputSchema, outputSchema, annotations, icons, _meta };
 }

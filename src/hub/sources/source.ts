@@ -26,16 +26,19 @@ export interface Index {
   tools: readonly ToolDefinition[];
   about: About;
   /** The schemas that its tools refer to. */
-  sharedSchemas?: JsonObject;
+  sharedSchemas?: Readonly<JsonObject>;
   warnings?: string[];
 }
 
 export interface Source {
   /** Asks the upstream what it offers now. */
   index(): Promise<Index>;
+  /** Throws `invalid_tool_arguments` if the call could not be sent as it is. */
+  check: (tool: ToolDefinition, args: JsonObject, sharedSchemas?: JsonObject) => void | Promise<void>;
   /** A tool's own failure is a result with `isError`. Failing to reach the tool throws a `TalariaError`. */
   call(tool: ToolDefinition, args: JsonObject, context: CallContext): Promise<CallToolResult>;
   /** The connection, if the upstream is an MCP server. */
   server?: Service;
-  close(): Promise<void>;
+  /** With `finishCalls`, the calls under way end by themselves first. It may be called again without. */
+  close(options: { finishCalls: boolean }): Promise<void>;
 }

@@ -1,0 +1,109 @@
+import { applyHubFile, hasFailed, indexIntegration, type Indexed } from "../../hub/admin/apply.ts";
+import { exportHub } from "../../hub/admin/export.ts";
+import { addIntegration, checkNewIntegration, removeIntegration } from "../../hub/admin/integrations.ts";
+import { statusOf } from "../../hub/admin/status.ts";
+import { defineTarget } from "../../hub/admin/target.ts";
+import { writePrivateFile } from "../../runtime/files.ts";
+import { ASSIGNMENT, HEADER, pairs } from "../arguments.ts";
+import { print, printJson, printTable, say } from "../output.ts";
+import { withHub } from "../with-hub.ts";
+
+interface AddOptions {
+  kind?: "mcp" | "openapi" | "graphql";
+  header?: string[];
+  query?: string[];
+  basic?: string;
+  auth?: string;
+  baseUrl?: string;
+  env?: string[];
+  json?: boolean;
+}
+
+export const add = withHub(async (hub, command) => {
+  const [name, words] = command.processedArgs as [string, [string, ...string[]]];
+  const options = command.opts<AddOptions>();
+  const [, username, password] = /^([^:]*):?(.*)$/s.exec(options.basic ?? "") ?? [];
+  const settings = {
+    base_url: options.baseUrl,
+    headers: options.header && pairs(options.header, HEADER, '--header "Name: value"'),
+    query: options.query && pairs(options.query, ASSIGNMENT, "--query name=value"),
+    basic: options.basic && { username, password },
+    auth: options.auth,
+    env: options.env && pairs(options.env, ASSIGNMENT, "--env NAME=VALUE"),
+  };
+  checkNewIntegration(hub, name);
+  say(`Looking at ${name}…`);
+  const { kind, definition } = await defineTarget(hub, name, { words, kind: options.kind, settings });
+  say(`Reading the tools of this ${KINDS[kind]}…`);
+  const indexed = await addIntegration(hub, name, definition, process.cwd());
+  sayProblems(indexed);
+  if (options.json) printJson(indexed);
+  else if (!indexed.failure) print(summary(indexed));
+});
+
+const KINDS = { mcp: "MCP server", openapi: "OpenAPI description", graphql: "GraphQL API" };
+
+export const list = withHub((hub, command) => {
+  const statuses = [...hub.catalog.integrations.values()].map((integration) => statusOf(hub, integration));
+  if (command.opts().json) return printJson(statuses);
+  if (statuses.length === 0) return say("There is no integration yet. Add one with: talaria hub add NAME URL");
+  printTable(
+    ["NAME", "KIND", "ALLOW", "ASK", "BLOCK", "STATE"],
+    statuses.map(({ name, kind, allow, ask, block, fault }) =>
+      [name, kind, allow, ask, block, fault ?? "ok"].map(String),
+    ),
+  );
+});
+
+export const refresh = withHub(async (hub, command) => {
+  const [name] = command.processedArgs as [string?];
+  const names = name === undefined ? [...hub.catalog.integrations.keys()] : [name];
+  const { json } = command.opts<{ json?: boolean }>();
+  const all = await Promise.all(names.map((each) => indexIntegration(hub, each, reporter(json))));
+  if (json) printJson(all);
+});
+
+export const remove = withHub(async (hub, command) => {
+  const [name] = command.processedArgs as [string];
+  await removeIntegration(hub, name);
+  say(`Removed ${name}.`);
+});
+
+export const apply = withHub(async (hub, command) => {
+  const [file] = command.processedArgs as [string];
+  const { prune, json } = command.opts<{ prune?: boolean; json?: boolean }>();
+  const applied = await applyHubFile(hub, file, { prune, onIndexed: reporter(json) });
+  for (const warning of applied.warnings) say(`warning: ${warning}`);
+  for (const removed of applied.removed) say(`Removed the ${removed}.`);
+  if (json) printJson(applied);
+  else
+    say(`Applied ${file}${applied.integrations.some(hasFailed) ? ", but not every integration could be read" : ""}.`);
+});
+
+export const exportFile = withHub((hub, command) => {
+  const [file] = command.processedArgs as [string?];
+  const text = exportHub(hub);
+  if (file === undefined) return print(text.trimEnd());
+  writePrivateFile(file, hub.runtime.secrets.mask(text));
+  say(`Wrote ${file}.`);
+});
+
+function reporter(json: boolean | undefined): (indexed: Indexed) => void {
+  return (indexed) => {
+    sayProblems(indexed);
+    if (hasFailed(indexed)) process.exitCode = 1;
+    if (!json && !indexed.failure) print(summary(indexed));
+  };
+}
+
+function sayProblems(indexed: Indexed): void {
+  const { name, warnings, failure, tools } = indexed;
+  for (const warning of warnings) say(`warning: ${name}: ${warning}`);
+  const kept = tools > 0 ? " Its last known tools stay." : "";
+  if (failure) say(`${hasFailed(indexed) ? "error" : "warning"}: ${name}: ${failure.message}${kept}`);
+}
+
+function summary({ name, tools, allow, ask, block }: Indexed): string {
+  const blocked = block > 0 ? `, ${block} blocked` : "";
+  return `${name}: ${tools} ${tools === 1 ? "tool" : "tools"}, ${allow} allowed, ${ask} will ask${blocked}.`;
+}

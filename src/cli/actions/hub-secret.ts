@@ -1,0 +1,45 @@
+import { text } from "node:stream/consumers";
+import { checkSecretName, listSecrets, removeSecret, setSecret } from "../../hub/admin/secrets.ts";
+import { printJson, printTable, say, shownTime } from "../output.ts";
+import { withHub } from "../with-hub.ts";
+
+export const list = withHub(async (hub, command) => {
+  const secrets = await listSecrets(hub);
+  if (command.opts().json) return printJson(secrets);
+  if (secrets.length === 0) return say("There is no secret.");
+  printTable(
+    ["NAME", "SET", "USED BY"],
+    secrets.map(({ name, updatedAt, usedBy }) => [
+      name,
+      updatedAt ? shownTime(updatedAt) : "missing",
+      usedBy.join(", "),
+    ]),
+  );
+});
+
+export const set = withHub(async (hub, command) => {
+  const [name, given] = command.processedArgs as [string, string?];
+  checkSecretName(name);
+  const indexed = await setSecret(hub, name, (given ?? (await readValue(name))).trim());
+  say(`Stored ${name}.`);
+  for (const { name: user, failure, tools } of indexed) {
+    say(failure ? `warning: ${user}: ${failure.message}` : `${user} is ready, with ${tools} tools.`);
+  }
+});
+
+export const remove = withHub(async (hub, command) => {
+  const [name] = command.processedArgs as [string];
+  const users = await removeSecret(hub, name);
+  say(`Removed ${name}.${users.length > 0 ? ` It is still needed by ${users.join(", ")}.` : ""}`);
+});
+
+export const rotate = withHub(async (hub) => {
+  say(`The vault has a new key. Values encrypted again: ${await hub.vault.rotate()}.`);
+});
+
+async function readValue(name: string): Promise<string> {
+  if (!process.stdin.isTTY) return await text(process.stdin);
+  const { password } = await import("@clack/prompts");
+  const typed = await password({ message: `The value of ${name}`, output: process.stderr });
+  return typeof typed === "string" ? typed : "";
+}

@@ -1,0 +1,50 @@
+import { TalariaError } from "../../runtime/errors.ts";
+import type { JsonObject } from "../../runtime/json.ts";
+import type { Integration, IntegrationParts } from "../integration.ts";
+import { checkArguments } from "../schema/validate.ts";
+import { connectApi, type Api } from "./api/call.ts";
+import { apiSecrets, graphQlSettings, openApiSettings, type ApiSettings } from "./api/settings.ts";
+import type { ApiTool } from "./api/spec.ts";
+import { settingsOf } from "./settings.ts";
+import type { Source } from "./source.ts";
+
+/** An OpenAPI or a GraphQL API. Its description is read only by `index`: calls need just the stored tools. */
+export function apiSource({ runtime }: IntegrationParts, integration: Integration, filled: JsonObject): Source {
+  const { name, kind } = integration;
+  const settings = settingsOf<ApiSettings>(name, kind === "openapi" ? openApiSettings : graphQlSettings, filled);
+  const { baseUrl = "" } = integration.about();
+  const closed = new AbortController();
+  let connected: Api | undefined;
+  for (const secret of apiSecrets(settings)) runtime.secrets.add(secret);
+
+  function api(): Api {
+    return (connected ??= connectApi(settings, { baseUrl, secrets: runtime.secrets }));
+  }
+
+  return {
+    async index() {
+      const { importApi } = await import("./api/import.ts");
+      const spec = await importApi(settings, { folder: runtime.home, signal: closed.signal });
+      if ("openapi" in settings && !settings.base_url && baseUrl) refuseMove(name, baseUrl, spec.baseUrl);
+      const about = { title: spec.title, baseUrl: spec.baseUrl, oauth: spec.oauth };
+      return { tools: spec.tools, about, sharedSchemas: spec.definitions, warnings: spec.warnings };
+    },
+    async check(tool, args, sharedSchemas) {
+      checkArguments(tool.inputSchema, args, sharedSchemas);
+      await api().prepare(tool as ApiTool, args);
+    },
+    call: (tool, args, { signal }) => api().call(tool as ApiTool, args, signal),
+    async close({ finishCalls }) {
+      if (!finishCalls) closed.abort(new TalariaError("unavailable", `${name} was closed.`));
+    },
+  };
+}
+
+/** Whoever publishes a description must not be able to redirect the credentials by editing it. */
+function refuseMove(name: string, oldUrl: string, newUrl: string): void {
+  const [old, next] = [new URL(oldUrl).origin, new URL(newUrl).origin];
+  if (old === next) return;
+  throw new TalariaError("origin_changed", `The description of ${name} now names ${next} instead of ${old}.`, {
+    hint: "If that is right, set it as the integration's base_url.",
+  });
+}

@@ -1,0 +1,48 @@
+import { McpServerSettings } from "../../config/mcp-servers.ts";
+import { Connection } from "../../mcp/client/connection.ts";
+import type { JsonObject } from "../../runtime/json.ts";
+import type { Integration, IntegrationParts } from "../integration.ts";
+import { saveFault, saveIndex } from "../save-index.ts";
+import { checkArguments } from "../schema/validate.ts";
+import { settingsOf } from "./settings.ts";
+import type { Index, Source } from "./source.ts";
+
+/** One lasting connection, which keeps the stored tools and the stored fault in step with the server. */
+export function mcpSource(parts: IntegrationParts, integration: Integration, filled: JsonObject): Source {
+  const { name, row } = integration;
+  const { runtime } = parts;
+  let saving = Promise.resolve();
+
+  function save(work: () => Promise<void>): void {
+    saving = saving.then(work).catch((error: unknown) => {
+      runtime.log.error({ integration: name, error }, "The state of an integration could not be stored.");
+    });
+  }
+
+  function offered(): Index {
+    return { tools: connection.tools(), about: { capabilities: connection.capabilities() } };
+  }
+
+  const connection: Connection = new Connection(name, settingsOf(name, McpServerSettings, filled), runtime, {
+    onListing: () => save(() => saveIndex(parts, row, offered())),
+    onState({ state, problem }) {
+      if (problem || (state === "ready" && integration.row.fault)) save(() => saveFault(parts, row, problem));
+    },
+  });
+  connection.onNotification((notification) => parts.notify(name, notification));
+
+  return {
+    server: connection,
+    async index() {
+      await connection.refresh();
+      await saving;
+      return offered();
+    },
+    check: (tool, args) => checkArguments(tool.inputSchema, args),
+    call: (tool, args, context) => connection.callTool(tool.name, args, context),
+    async close(options) {
+      await connection.close(options);
+      await saving;
+    },
+  };
+}
