@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { defineConfig } from "tsdown";
 
 // Every library is bundled, so an install has no dependencies. Each `import()` becomes a chunk that loads on first use.
@@ -8,5 +9,7 @@ export default defineConfig({
   minify: true,
   dts: false,
   fixedExtension: false,
+  // The same client without its own copy of undici: we give it our fetch.
+  alias: { "@discordjs/rest": join(import.meta.dirname, "node_modules/@discordjs/rest/dist/web.mjs") },
   deps: { neverBundle: ["zlib-sync", "bufferutil", "utf-8-validate"], onlyBundle: false },
 });

@@ -113,6 +113,8 @@ export interface Channel {
   readonly systemChat?: string;
   readonly homeChat?: string;
   health(): { ok: boolean; detail: string };
+  /** The settings have changed. */
+  reload?(): void;
   /** Stops taking messages. `send` must still work until `close`. */
   pause?(): void;
   close(): Promise<void>;

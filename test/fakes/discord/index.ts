@@ -94,7 +94,7 @@ export async function startDiscord(given = {}) {
     reactions: (message) => message.reactions.map((reaction) => reaction.emoji.name),
     file: (attachment) => world.files.get(attachment.id).bytes,
     /** The requests whose `METHOD /path` matches. */
-    requested: (pattern) => rest.requests.filter(({ method, path }) => pattern.test(`${method} ${path}`)),
+    requested: (pattern) => rest.requests.filter(({ method, path }) => pattern.test([method, path].join(" "))),
 
     /**
      * Spoils `times` requests that match, after letting `skip` through. `match` is a pattern for `METHOD /path`, or a

@@ -1,0 +1,41 @@
+// The Discord channel as the gateway sees it. All the rest loads in the background, so start-up waits for none of it.
+import type { DiscordSettings } from "../../config/discord.ts";
+import type { Channel } from "../../gateway/channel.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import type { Bot } from "./bot.ts";
+
+export function createDiscordChannel(runtime: Runtime, settings: () => DiscordSettings): Channel {
+  const { promise: loaded, resolve } = Promise.withResolvers<Bot>();
+  let bot: Bot | undefined;
+  let started = false;
+
+  return {
+    name: settings().name,
+    get systemChat() {
+      return settings().system_channel;
+    },
+    get homeChat() {
+      return settings().home_channel;
+    },
+    async start(reception) {
+      started = true;
+      resolve(import("./bot.ts").then(async ({ startBot }) => (bot = await startBot(runtime, settings, reception))));
+    },
+    send: async (delivery) => (await loaded).send(delivery),
+    watch(message, replyId, resumed) {
+      if (bot) return bot.watch(message, replyId, resumed);
+      const view = loaded.then(({ watch }) => watch(message, replyId, resumed));
+      return {
+        show: (event) => void view.then((ready) => ready.show(event)),
+        end: async (outcome) => (await view).end(outcome),
+      };
+    },
+    acknowledge: (message) => bot?.acknowledge(message),
+    health: () => bot?.health() ?? { ok: false, detail: "Connecting." },
+    reload: () => bot?.reload(),
+    pause: () => void loaded.then(({ pause }) => pause()),
+    async close() {
+      if (started) await (await loaded).close();
+    },
+  };
+}
