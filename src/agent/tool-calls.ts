@@ -104,10 +104,12 @@ async function run(turn: Turn, call: ToolCall, tool: Tool, args: JsonObject): Pr
 }
 
 function contextOf({ person, transcript, signal }: Turn, key: string, startedCall: string | undefined): ToolContext {
-  if (!person.present) return { signal };
+  const recordUsage: ToolContext["recordUsage"] = (reply) => transcript.recordUsage(reply);
+  if (!person.present) return { signal, recordUsage };
   let questions = 0;
   return {
     signal,
+    recordUsage,
     ask: (question, choices) => person.ask(`${key}:${questions++}`, question, choices),
     async approve(approval) {
       // Nothing runs while the hub waits, so a restart may make this call again, and will meet the same approval.

@@ -1,6 +1,6 @@
 // What a tool is to the agent. Built-in tools and MCP tools take this one shape, and pass one policy point.
 import type { Approval, Decision } from "../mcp/governance.ts";
-import type { Image, ToolSchema } from "../model/types.ts";
+import type { Image, ModelReply, ToolSchema } from "../model/types.ts";
 import type { JsonObject } from "../runtime/json.ts";
 
 export interface SavedFile {
@@ -20,10 +20,12 @@ export interface ToolResult {
 
 export interface ToolContext {
   signal: AbortSignal;
+  /** Counts a model request that the tool made. */
+  recordUsage(reply: ModelReply): Promise<void>;
   /** Puts a question to the person, who may pick a choice or type. Undefined is no answer. Absent with nobody to ask. */
-  ask?: (question: string, choices: string[]) => Promise<string | undefined>;
+  ask?: (question: string, choices: string[], withdrawn?: AbortSignal) => Promise<string | undefined>;
   /** Has the person decide on a hub's approval. Undefined is no answer. Absent with nobody to ask. */
-  approve?: (approval: Approval) => Promise<Decision | undefined>;
+  approve?: (approval: Approval, withdrawn?: AbortSignal) => Promise<Decision | undefined>;
 }
 
 export interface Tool {

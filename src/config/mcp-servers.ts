@@ -85,7 +85,10 @@ export const mcpKeys = {
     tool_search: z
       .preprocess(
         (value) => (isObject(value) ? value : { enabled: value }),
-        section({ enabled: choice(["auto", "on", "off"], "on").default("auto") }),
+        section({
+          enabled: choice(["auto", "on", "off"], "on").default("auto"),
+          threshold_tokens: amount.default(8000),
+        }),
       )
       .prefault({}),
   }),

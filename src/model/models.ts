@@ -41,8 +41,7 @@ export function createModels(runtime: Runtime, settings: () => ModelsSettings, n
     if (choice.provider !== undefined) checkChoice(resolve(choice));
     const found = await Promise.all([
       ...(task ? current.auxiliary[task] : []).map((entry) => withModel(resolve(entry), runtime)),
-      ...(isChosen ? [withModel(resolve(choice), runtime)] : []),
-      ...(isChosen && task !== "mcp" ? [] : [Promise.resolve(main)]),
+      isChosen ? withModel(resolve(choice), runtime) : Promise.resolve(main),
       ...current.fallbacks.map((entry) => withModel(resolve(entry), runtime)),
     ]);
     const [first, ...others] = new Set(found.filter((item) => item !== undefined).map(modelFor));

@@ -5,6 +5,11 @@ export function shorten(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\uD800-\uDBFF]$/, "")}…`;
 }
 
+/** Without the Unicode tag characters, which a model reads and a person cannot see. */
+export function withoutInvisible(text: string): string {
+  return text.replace(/[\u{E0000}-\u{E007F}]/gu, "");
+}
+
 /** A rough count, for budgets: a token is about four bytes of UTF-8. */
 export function estimateTokens(text: string): number {
   return Math.ceil(Buffer.byteLength(text) / 4);
