@@ -11,8 +11,8 @@ export interface Action {
 export interface Person {
   /** False when nobody is there to answer. */
   present: boolean;
-  approve(key: string, action: Action): Promise<Decision | undefined>;
-  ask(key: string, question: string, choices: string[]): Promise<string | undefined>;
+  approve(key: string, action: Action, withdrawn?: AbortSignal): Promise<Decision | undefined>;
+  ask(key: string, question: string, choices: string[], withdrawn?: AbortSignal): Promise<string | undefined>;
   hasGranted(tool: string): Promise<boolean>;
   grant(tool: string): Promise<void>;
 }

@@ -110,7 +110,8 @@ function contextOf({ person, transcript, signal }: Turn, key: string, startedCal
   return {
     signal,
     recordUsage,
-    ask: (question, choices) => person.ask(`${key}:${questions++}`, question, choices),
+    recordUsage,
+    ask: (question, choices, withdrawn) => person.ask(`${key}:${questions++}`, question, choices, withdrawn),
     async approve(approval) {
       // Nothing runs while the hub waits, so a restart may make this call again, and will meet the same approval.
       if (startedCall) await transcript.markStarted(undefined);

@@ -1,20 +1,19 @@
 import type { ToolSchema } from "../model/types.ts";
 import type { Tool, Toolbox } from "./tool.ts";
 
-/** Built-in tools in front of a changing toolbox. */
-export function withTools(builtIn: Tool[], rest: Toolbox): Toolbox {
-  const byName = new Map(builtIn.map((tool) => [tool.schema.name, tool]));
-  let last: { rest: readonly ToolSchema[]; all: ToolSchema[] } | undefined;
+/** Built-in tools in front of another toolbox. Both may change as the settings do. */
+export function withTools(builtIn: () => Tool[], rest: Toolbox): Toolbox {
+  let last: readonly ToolSchema[] = [];
   return {
     ready: async () => await rest.ready?.(),
     note: () => rest.note?.(),
     schemas() {
-      const current = rest.schemas();
-      if (last?.rest !== current) last = { rest: current, all: [...builtIn.map((tool) => tool.schema), ...current] };
-      return last.all;
+      const current = [...builtIn().map(({ schema }) => schema), ...rest.schemas()];
+      if (current.length !== last.length || current.some((schema, index) => schema !== last[index])) last = current;
+      return last;
     },
     resolve(name, args) {
-      const tool = byName.get(name);
+      const tool = builtIn().find(({ schema }) => schema.name === name);
       return tool ? { tool, args } : rest.resolve(name, args);
     },
   };

@@ -4,6 +4,7 @@ import { VERSION } from "../runtime/version.ts";
 import { addConfigCommands } from "./commands/config.ts";
 import { addHubCommands } from "./commands/hub.ts";
 import { addMcpCommands } from "./commands/mcp.ts";
+import { addGatewayCommands } from "./commands/gateway.ts";
 import { reportFailure } from "./output.ts";
 
 const program = new Command("talaria")
@@ -13,6 +14,7 @@ const program = new Command("talaria")
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 
+addGatewayCommands(program);
 addMcpCommands(program);
 addHubCommands(program);
 addConfigCommands(program);

@@ -1,17 +1,13 @@
 // Results go to stdout and all else to stderr. Exit 0 is success, 1 failure and 2 bad usage.
 import { codeOf, explain, TalariaError } from "../runtime/errors.ts";
 import { Secrets } from "../runtime/secrets.ts";
+import { printable } from "../runtime/text.ts";
 
 /** The secrets of this process. Nothing printed here shows one. */
 export const secrets = new Secrets();
 
 // A reader such as `head` may leave before the end.
 process.stdout.on("error", (error) => (codeOf(error) === "EPIPE" ? process.exit() : reportFailure(error)));
-
-/** Text from tools and models must not drive the terminal. */
-export function printable(text: string): string {
-  return text.replace(/(?![\n\t])\p{Cc}/gu, "");
-}
 
 export function print(text: string): void {
   process.stdout.write(`${printable(secrets.mask(text))}\n`);

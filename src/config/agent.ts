@@ -1,4 +1,4 @@
-import { amount, choice, flag, section, text, textList } from "./fields.ts";
+import { amount, choice, flag, mapOf, section, text, textList } from "./fields.ts";
 
 const NO_CAP = new Set(["0", "-1", "none", "null", "unlimited", "inf"]);
 
@@ -38,6 +38,8 @@ export const agentKeys = {
     protect_last_n: amount.default(20),
   }),
   approvals: section({ timeout: amount.default(300) }),
+  toolsets: textList.optional(),
+  platform_toolsets: mapOf(textList),
   timezone: timeZone.optional(),
   hub: section({ toolkit: text.default("default") }),
 };

@@ -134,8 +134,8 @@ export interface Reception {
   hasSeen(key: string): Promise<boolean>;
   /** Edits a message that still waits. With no text it withdraws it, and stops its turn. Returns where it stood. */
   amend(key: string, text: string | undefined): Promise<"queued" | "running" | "done" | "unknown">;
-  /** Settles a question, once. The channel must have found `by` to be allowed. */
-  answer(questionId: string, choice: number, by: Incoming["from"]): Promise<"settled" | "closed">;
+  /** Settles a question, once, by a choice's index or in words. The channel must have found `by` to be allowed. */
+  answer(questionId: string, choice: number | string, by: Incoming["from"]): Promise<"settled" | "closed">;
   /** Tells the owner, in the system chat, and logs it. */
   notify(text: string): void;
   /** JSON values that the channel keeps across restarts. */

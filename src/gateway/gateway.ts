@@ -37,7 +37,7 @@ export class Gateway implements Reception {
       ...parts,
       channels,
       outbox,
-      inbox: new Inbox(db, runtime),
+      inbox: new Inbox(db, runtime, channels),
       questions: new Questions(db, runtime, outbox),
     };
     this.#lanes = new Lanes((running) => this.#work(running), runtime.log);
@@ -49,17 +49,15 @@ export class Gateway implements Reception {
   async start(): Promise<void> {
     const { db, inbox, outbox, notices } = this.#services;
     const channels = [...this.#services.channels.values()];
-    const lasting = channels.filter((channel) => !channel.transient).map(({ name }) => name);
     for (const channel of channels) await channel.start(this);
-    if (lasting.length > 0) {
-      await outbox.resume();
-      for (const claimed of await inbox.unfinished(lasting)) await this.#dispatch(claimed);
-    }
+    await outbox.resume();
+    for (const claimed of await inbox.unfinished()) await this.#dispatch(claimed);
     notices.open(db, outbox, channels);
     this.#started.resolve();
   }
 
   async close(): Promise<void> {
+    this.#services.runtime.log.info("Stopping.");
     const channels = [...this.#services.channels.values()];
     for (const channel of channels) channel.pause?.();
     await this.#lanes.close(DRAIN_TURNS_MS);
@@ -102,7 +100,7 @@ export class Gateway implements Reception {
     return "queued";
   }
 
-  async answer(questionId: string, choice: number, by: Incoming["from"]): Promise<"settled" | "closed"> {
+  async answer(questionId: string, choice: number | string, by: Incoming["from"]): Promise<"settled" | "closed"> {
     return (await this.#services.questions.choose(questionId, choice, by)) ? "settled" : "closed";
   }
 

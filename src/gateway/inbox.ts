@@ -1,6 +1,6 @@
 // A message is claimed here, under its own key, before any work starts, and stays unfinished until its reply is stored.
 import type { Runtime } from "../runtime/runtime.ts";
-import type { Incoming } from "./channel.ts";
+import type { Channel, Incoming } from "./channel.ts";
 import { sequence } from "./ids.ts";
 import type { Db, Tables } from "./schema.ts";
 
@@ -19,9 +19,11 @@ export interface Claimed {
 export class Inbox {
   readonly #db: Db;
   readonly #runtime: Runtime;
+  readonly #channels: ReadonlyMap<string, Channel>;
   readonly #next: () => number;
 
-  constructor(db: Db, runtime: Runtime) {
+  constructor(db: Db, runtime: Runtime, channels: ReadonlyMap<string, Channel>) {
+    this.#channels = channels;
     this.#db = db;
     this.#runtime = runtime;
     this.#next = sequence(runtime.now);
@@ -36,6 +38,7 @@ export class Inbox {
         key: message.key,
         seq,
         channel: message.address.channel,
+        lasting: this.#channels.get(message.address.channel)?.transient ? 0 : 1,
         message: this.#stored(message),
         received_at: now,
       })
@@ -57,11 +60,11 @@ export class Inbox {
       .execute();
   }
 
-  /** What an earlier process left unfinished in these channels, oldest first. */
-  async unfinished(channels: string[]): Promise<Claimed[]> {
+  /** What an earlier process left unfinished in our channels, oldest first. */
+  async unfinished(): Promise<Claimed[]> {
     const rows = await this.#db.selectFrom("inbox").selectAll().where("outcome", "is", null).orderBy("seq").execute();
     return rows
-      .filter((row) => channels.includes(row.channel))
+      .filter((row) => row.lasting && this.#channels.has(row.channel))
       .map((row) => {
         const message = JSON.parse(row.message) as Incoming;
         return { message, seq: row.seq, at: message.sentAt ?? row.received_at, resumed: true };

@@ -63,9 +63,9 @@ export class Questions {
     return row && { id: row.id, kind: row.kind, choices: JSON.parse(row.choices) as string[] };
   }
 
-  async choose(id: string, choice: number, by: Incoming["from"]): Promise<boolean> {
+  async choose(id: string, choice: number | string, by: Incoming["from"]): Promise<boolean> {
     const row = await this.#open().where("id", "=", id).executeTakeFirst();
-    const answer = row && (JSON.parse(row.choices) as string[])[choice];
+    const answer = typeof choice === "string" ? choice : row && (JSON.parse(row.choices) as string[])[choice];
     return answer !== undefined && (await this.settle(id, answer, by));
   }
 

@@ -7,6 +7,8 @@ export interface Tables {
     key: string;
     seq: number;
     channel: string;
+    /** 1 if a restart takes it up again, 0 if its asker was waiting on the line. */
+    lasting: number;
     message: string;
     received_at: number;
     /** Null until the message has been dealt with. */
@@ -80,6 +82,7 @@ async function createTables({ schema }: Kysely<unknown>): Promise<void> {
       .addColumn("key", "text", key)
       .addColumn("seq", "bigint", required)
       .addColumn("channel", "text", required)
+      .addColumn("lasting", "integer", required)
       .addColumn("message", "text", required)
       .addColumn("received_at", "bigint", required)
       .addColumn("outcome", "text")

@@ -40,3 +40,8 @@ export function globMatcher(pattern: string): (name: string) => boolean {
     return name.length - position >= tail.length && name.endsWith(tail);
   };
 }
+
+/** Text from tools and models must not drive the terminal. */
+export function printable(text: string): string {
+  return text.replace(/(?![\n\t])\p{Cc}/gu, "");
+}

@@ -28,15 +28,19 @@ export function tryLock(path: string): (() => void) | undefined {
   };
 }
 
-export async function withLock<T>(path: string, work: () => Promise<T>, waitMs = 60_000): Promise<T> {
+/** As `tryLock`, but waits for the holder for up to `waitMs`. */
+export async function takeLock(path: string, waitMs: number): Promise<(() => void) | undefined> {
   const deadline = performance.now() + waitMs;
-  let release = tryLock(path);
-  while (!release) {
-    if (performance.now() > deadline)
-      throw new TalariaError("locked", `Another process has held ${path} for too long.`);
+  for (;;) {
+    const release = tryLock(path);
+    if (release || performance.now() > deadline) return release;
     await sleep(25);
-    release = tryLock(path);
   }
+}
+
+export async function withLock<T>(path: string, work: () => Promise<T>, waitMs = 60_000): Promise<T> {
+  const release = await takeLock(path, waitMs);
+  if (!release) throw new TalariaError("locked", `Another process has held ${path} for too long.`);
   try {
     return await work();
   } finally {

@@ -27,6 +27,8 @@ export interface ChatCommand extends CommandHelp {
   aliases?: string[];
   /** Commands run at once, beside any turn. One that changes the history first stops the turn, or waits for it. */
   needs?: "stop" | "wait";
+  /** Claims a message that does not name the command. The whole text is then its argument. */
+  recognises?(text: string): boolean;
   run(invocation: Invocation): Promise<Done>;
 }
 
@@ -38,7 +40,9 @@ export function commandIn(
   const [, typed = "", argument = ""] = /^\s*\/([\w-]+)(?:\s+(.*))?$/s.exec(text) ?? [];
   const name = typed.toLowerCase().replaceAll("_", "-");
   const command = commands.find((each) => each.name === name || each.aliases?.includes(name));
-  return command && { command, argument: argument.trim() };
+  if (command) return { command, argument: argument.trim() };
+  const claimant = commands.find((each) => each.recognises?.(text));
+  return claimant && { command: claimant, argument: text };
 }
 
 export async function runCommand(command: ChatCommand, invocation: Invocation): Promise<void> {
