@@ -1,0 +1,122 @@
+// What a call costs through the hub, with its token, policy and audit, beside a bare proxy and Executor.
+import assert from "node:assert/strict";
+import { measure, memoryOf, percentile, row } from "../harness.ts";
+import { connect, executor, send } from "../hub/client.ts";
+import { prepareExecutor, prepareHub, ranWithoutNetwork, startFloor, startUpstream } from "../hub/contenders.ts";
+
+const ONE_CALLER = { count: 500, warmUp: 200 };
+const MANY_CALLERS = { count: 1000, warmUp: 100, callers: 32 };
+const KINDS = { mcp: "MCP call", rest: "OpenAPI call", write: "MCP call with side effects" };
+
+const script = (path, text) => `const answer = await tools.${path}({ text: "${text}" }); return answer.data;`;
+const firstText = (result) => result.content[0].text;
+
+/** The calls of a contender that speaks the upstream's own protocols. */
+async function plainCalls(url) {
+  const call = await connect(`${url}/mcp`);
+  return {
+    mcp: async (text) => firstText(await call("echo", { text })),
+    write: async (text) => firstText(await call("write", { text })),
+    rest: async (text) => (await send(`${url}/echo?text=${text}`)).json.text,
+  };
+}
+
+async function floorContender(upstream) {
+  const { running, ...figures } = await restarted(() => startFloor(upstream));
+  return { ...figures, pid: running.pid, ...(await plainCalls(running.url)) };
+}
+
+async function ourContender(upstream) {
+  const home = prepareHub({
+    integrations: {
+      echo: { url: `${upstream.url}/mcp` },
+      rest: { openapi: `${upstream.url}/openapi.json`, base_url: upstream.url },
+    },
+    policies: [
+      { match: "*delete*", action: "block" },
+      { match: "echo.write", action: "allow" },
+    ],
+    toolkits: { direct: { include: ["*"], mode: "direct" }, code: { include: ["*"], mode: "code" } },
+  });
+  const { running, ...figures } = await restarted(() => home.start());
+  const call = await running.connect("direct");
+  const execute = executor(await running.connect("code"));
+  return {
+    ...figures,
+    pid: running.pid,
+    mcp: async (text) => firstText(await call("echo_echo", { text })),
+    write: async (text) => firstText(await call("echo_write", { text })),
+    rest: async (text) => JSON.parse(firstText(await call("rest_texts_echo", { text }))).text,
+    execute: async (text) => firstText(await execute(script("echo.org.main.echo", text))),
+  };
+}
+
+/** A script is Executor's only way to a tool. */
+async function executorContender(upstream) {
+  const home = prepareExecutor();
+  const first = await home.start();
+  const remote = { transport: "remote", remoteTransport: "streamable-http", endpoint: `${upstream.url}/mcp` };
+  await first.add("mcp/servers", { ...remote, name: "echo", slug: "echo" });
+  const spec = { kind: "url", url: `${upstream.url}/openapi.json` };
+  await first.add("openapi/specs", { spec, slug: "rest", baseUrl: upstream.url });
+  await first.stop();
+  const { running, ...figures } = await restarted(() => home.start());
+  return {
+    ...figures,
+    pid: running.pid,
+    mcp: async (text) => firstText(await running.execute(script("echo.org.main.echo", text))),
+    write: async (text) => firstText(await running.execute(script("echo.org.main.write", text))),
+    rest: async (text) => (await running.execute(script("rest.org.main.texts.echo", text))).text,
+  };
+}
+
+/** Starts five times, and leaves the last one running. */
+async function restarted(start) {
+  const starts = [await start()];
+  while (starts.length < 5) {
+    await starts.at(-1).stop();
+    starts.push(await start());
+  }
+  const running = starts.at(-1);
+  const times = starts.map(({ startMs }) => startMs);
+  return { running, startMs: percentile(times, 0.5), idleMiB: memoryOf(running.pid) };
+}
+
+/** Each call sends a text of its own, and must get it back. */
+function timed(call, load) {
+  return measure(async (index) => assert.equal(await call(`text-${index}`), `text-${index}`), load);
+}
+
+export default async function hub({ peers }) {
+  if (peers && ranWithoutNetwork("hub")) return;
+  const upstream = await startUpstream();
+  const direct = await plainCalls(upstream.url);
+  const contenders = { ours: await ourContender(upstream), floor: await floorContender(upstream) };
+  if (peers) contenders.Executor = await executorContender(upstream);
+
+  const each = async (work) => {
+    const results = {};
+    for (const [name, contender] of Object.entries(contenders)) results[name] = await work(contender);
+    return results;
+  };
+  const report = (label, unit, results, pick) => {
+    const { ours, ...others } = Object.fromEntries(Object.entries(results).map(([name, one]) => [name, pick(one)]));
+    row(label, unit, ours, others);
+  };
+  report("start to ready", "ms", contenders, (one) => one.startMs);
+  report("memory, idle", "MiB", contenders, (one) => one.idleMiB);
+  await each((one) => timed(one.mcp, { ...MANY_CALLERS, count: 2000, warmUp: 0 }));
+  report("memory after 2,000 calls", "MiB", contenders, (one) => memoryOf(one.pid));
+
+  const latencies = {};
+  for (const [kind, label] of Object.entries(KINDS)) {
+    const alone = await timed(direct[kind], { count: 2000, warmUp: 2000 });
+    latencies[kind] = await each((one) => timed(one[kind], ONE_CALLER));
+    report(`${label}, p50`, "ms", latencies[kind], ({ p50 }) => p50);
+    report(`${label}, added to the direct call, p50`, "ms", latencies[kind], ({ p50 }) => p50 - alone.p50);
+    report(`${label}, p99`, "ms", latencies[kind], ({ p99 }) => p99);
+    report(`${label}, 32 callers`, "/s", await each((one) => timed(one[kind], MANY_CALLERS)), (one) => one.perSecond);
+  }
+  const { p50 } = await timed(contenders.ours.execute, ONE_CALLER);
+  row("a script with one MCP call, p50", "ms", p50, { Executor: latencies.mcp.Executor?.p50 });
+}
