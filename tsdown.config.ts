@@ -6,7 +6,13 @@ export default defineConfig({
   entry: { main: "src/cli/main.ts" },
   platform: "node",
   target: "node24",
-  minify: true,
+  // oidc-provider tells its kinds of record apart by the names of their classes.
+  minify: {
+    mangle: { keepNames: { class: true, function: false } },
+    compress: { keepNames: { class: true, function: false } },
+  },
+  // The one `eval` is in a library's deprecation notices.
+  checks: { eval: false },
   dts: false,
   fixedExtension: false,
   // The same client without its own copy of undici: we give it our fetch.

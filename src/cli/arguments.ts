@@ -23,3 +23,11 @@ export function pair(word: string, form: RegExp, usage: string): [string, string
 export function pairs(words: string[], form: RegExp, usage: string): Record<string, string> {
   return Object.fromEntries(words.map((word) => pair(word, form, usage)));
 }
+
+/** Asks without showing what is typed. Without a terminal, it reads all of stdin. */
+export async function readSecret(message: string): Promise<string> {
+  if (!process.stdin.isTTY) return await text(process.stdin);
+  const { password } = await import("@clack/prompts");
+  const typed = await password({ message, output: process.stderr });
+  return typeof typed === "string" ? typed : "";
+}

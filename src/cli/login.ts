@@ -13,8 +13,14 @@ export interface LoginOptions {
   browser?: boolean;
 }
 
-export async function logInAtTerminal(target: OAuthTarget, { flow, browser }: LoginOptions): Promise<void> {
+export async function logInAtTerminal(
+  target: OAuthTarget,
+  { flow, browser }: LoginOptions,
+  signal?: AbortSignal,
+): Promise<void> {
   const login = await beginLogin(target, flow);
+  if (signal?.aborted) login.cancel();
+  signal?.addEventListener("abort", () => login.cancel());
   if (login.url) {
     say(`To log in to ${target.name}, open this link:\n\n  ${login.url}\n`);
     say(

@@ -22,11 +22,18 @@ export class Vault {
   readonly #runtime: Runtime;
   readonly #store: HubStore;
   readonly #keyFile: string;
+  #version = 0;
 
   constructor(runtime: Runtime, store: HubStore) {
     this.#runtime = runtime;
     this.#store = store;
     this.#keyFile = join(runtime.home, "hub.key");
+    store.changes.on("secrets", () => void this.#version++);
+  }
+
+  /** Grows with each change, in any process. */
+  get version(): number {
+    return this.#version;
   }
 
   /** Reads the database each time. Throws `vault_locked` if no key opens the value. */

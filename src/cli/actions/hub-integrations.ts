@@ -88,7 +88,7 @@ export const exportFile = withHub((hub, command) => {
   say(`Wrote ${file}.`);
 });
 
-function reporter(json: boolean | undefined): (indexed: Indexed) => void {
+export function reporter(json: boolean | undefined): (indexed: Indexed) => void {
   return (indexed) => {
     sayProblems(indexed);
     if (hasFailed(indexed)) process.exitCode = 1;

@@ -1,5 +1,5 @@
-import { text } from "node:stream/consumers";
 import { checkSecretName, listSecrets, removeSecret, setSecret } from "../../hub/admin/secrets.ts";
+import { readSecret } from "../arguments.ts";
 import { printJson, printTable, say, shownTime } from "../output.ts";
 import { withHub } from "../with-hub.ts";
 
@@ -20,7 +20,7 @@ export const list = withHub(async (hub, command) => {
 export const set = withHub(async (hub, command) => {
   const [name, given] = command.processedArgs as [string, string?];
   checkSecretName(name);
-  const indexed = await setSecret(hub, name, (given ?? (await readValue(name))).trim());
+  const indexed = await setSecret(hub, name, (given ?? (await readSecret(`The value of ${name}`))).trim());
   say(`Stored ${name}.`);
   for (const { name: user, failure, tools } of indexed) {
     say(failure ? `warning: ${user}: ${failure.message}` : `${user} is ready, with ${tools} tools.`);
@@ -36,10 +36,3 @@ export const remove = withHub(async (hub, command) => {
 export const rotate = withHub(async (hub) => {
   say(`The vault has a new key. Values encrypted again: ${await hub.vault.rotate()}.`);
 });
-
-async function readValue(name: string): Promise<string> {
-  if (!process.stdin.isTTY) return await text(process.stdin);
-  const { password } = await import("@clack/prompts");
-  const typed = await password({ message: `The value of ${name}`, output: process.stderr });
-  return typeof typed === "string" ? typed : "";
-}

@@ -1,6 +1,7 @@
 import { Option, type Command } from "commander";
 import { lazy } from "./action.ts";
 import { addHubGovernanceCommands } from "./hub-governance.ts";
+import { addHubLoginCommands } from "./hub-login.ts";
 import { collect, jsonOption, toolkitOption } from "./hub-options.ts";
 import { addHubServeCommands } from "./hub-serve.ts";
 
@@ -8,6 +9,7 @@ export function addHubCommands(program: Command): void {
   const hub = program.command("hub").description("the tool hub: integrations, toolkits and who may use them");
   addHubServeCommands(hub);
   addIntegrationCommands(hub);
+  addHubLoginCommands(hub);
   addToolCommands(hub);
   addHubGovernanceCommands(hub);
 }

@@ -1,30 +1,48 @@
+import type { Fetch } from "../../http/fetch.ts";
+import { authorizedFetch } from "../../mcp/oauth/authorized-fetch.ts";
 import { TalariaError } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import type { Integration, IntegrationParts } from "../integration.ts";
+import { integrationLogin } from "../oauth/upstream.ts";
 import { checkArguments } from "../schema/validate.ts";
 import { connectApi, type Api } from "./api/call.ts";
 import { apiSecrets, graphQlSettings, openApiSettings, type ApiSettings } from "./api/settings.ts";
-import type { ApiTool } from "./api/spec.ts";
+import type { ApiTool, Authorize } from "./api/spec.ts";
 import { settingsOf } from "./settings.ts";
 import type { Source } from "./source.ts";
 
 /** An OpenAPI or a GraphQL API. Its description is read only by `index`: calls need just the stored tools. */
-export function apiSource({ runtime }: IntegrationParts, integration: Integration, filled: JsonObject): Source {
+export function apiSource(parts: IntegrationParts, integration: Integration, filled: JsonObject): Source {
   const { name, kind } = integration;
+  const { runtime } = parts;
   const settings = settingsOf<ApiSettings>(name, kind === "openapi" ? openApiSettings : graphQlSettings, filled);
   const { baseUrl = "" } = integration.about();
   const closed = new AbortController();
   let connected: Api | undefined;
   for (const secret of apiSecrets(settings)) runtime.secrets.add(secret);
 
+  /** The login is looked up at the first request, as a description must be read before its endpoints are known. */
+  function authorizing(needsToken: boolean): Authorize | undefined {
+    if (settings.auth !== "oauth") return undefined;
+    return (fetch) => {
+      let authorized: Fetch | undefined;
+      return async (url, init) => {
+        authorized ??= authorizedFetch({ ...integrationLogin(parts, integration, filled), fetch, needsToken });
+        return await authorized(url, init);
+      };
+    };
+  }
+
   function api(): Api {
-    return (connected ??= connectApi(settings, { baseUrl, secrets: runtime.secrets }));
+    return (connected ??= connectApi(settings, { baseUrl, secrets: runtime.secrets, authorize: authorizing(true) }));
   }
 
   return {
     async index() {
       const { importApi } = await import("./api/import.ts");
-      const spec = await importApi(settings, { folder: runtime.home, signal: closed.signal });
+      // A description is often public, while a GraphQL endpoint wants a token even for its schema.
+      const authorize = authorizing(kind === "graphql");
+      const spec = await importApi(settings, { folder: runtime.home, signal: closed.signal, authorize });
       if ("openapi" in settings && !settings.base_url && baseUrl) refuseMove(name, baseUrl, spec.baseUrl);
       const about = { title: spec.title, baseUrl: spec.baseUrl, oauth: spec.oauth };
       return { tools: spec.tools, about, sharedSchemas: spec.definitions, warnings: spec.warnings };

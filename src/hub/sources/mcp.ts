@@ -1,7 +1,9 @@
 import { McpServerSettings } from "../../config/mcp-servers.ts";
+import { oauthAuthorization } from "../../mcp/client/authorization.ts";
 import { Connection } from "../../mcp/client/connection.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import type { Integration, IntegrationParts } from "../integration.ts";
+import { vaultLoginStore } from "../oauth/vault-store.ts";
 import { saveFault, saveIndex } from "../save-index.ts";
 import { checkArguments } from "../schema/validate.ts";
 import { settingsOf } from "./settings.ts";
@@ -23,7 +25,9 @@ export function mcpSource(parts: IntegrationParts, integration: Integration, fil
     return { tools: connection.tools(), about: { capabilities: connection.capabilities() } };
   }
 
-  const connection: Connection = new Connection(name, settingsOf(name, McpServerSettings, filled), runtime, {
+  const settings = settingsOf(name, McpServerSettings, filled);
+  const connection: Connection = new Connection(name, settings, runtime, {
+    authorization: oauthAuthorization(runtime, name, settings, vaultLoginStore(parts, name)),
     onListing: () => save(() => saveIndex(parts, row, offered())),
     onState({ state, problem }) {
       if (problem || (state === "ready" && integration.row.fault)) save(() => saveFault(parts, row, problem));

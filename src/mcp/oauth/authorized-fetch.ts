@@ -52,6 +52,7 @@ export function authorizedFetch(target: OAuthTarget): Fetch {
     if (new URL(url).origin !== origin) return await target.fetch(url, init);
     let tokens = usableTokens(target, await store.read());
     if (tokens && isDue(target, tokens)) tokens = await renewDue(tokens);
+    if (!tokens && target.needsToken) tokens = await renew(undefined);
     let response = await send(url, init, tokens);
     if (response.status !== 401 && !lacksScope(response)) return response;
 

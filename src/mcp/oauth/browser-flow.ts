@@ -8,10 +8,10 @@ import { listen, type Listener } from "../../http/listen.ts";
 import { isLoopback } from "../../http/loopback.ts";
 import { randomToken } from "../../runtime/digest.ts";
 import { explain, TalariaError } from "../../runtime/errors.ts";
-import { Refusal, requestTokens, secureUrl, type Grant } from "./endpoint.ts";
+import { Refusal, requestTokens, type Grant } from "./endpoint.ts";
 import type { Attempt, Prompt } from "./login.ts";
 import { chooseClient } from "./register.ts";
-import { loginFailed, type OAuthTarget } from "./target.ts";
+import { loginFailed, secureUrl, type OAuthTarget } from "./target.ts";
 
 export async function startBrowserFlow(
   target: OAuthTarget,

@@ -2,10 +2,10 @@
 import * as z from "zod";
 import { codeOf, TalariaError } from "../../runtime/errors.ts";
 import { sleep } from "../../runtime/time.ts";
-import { postAsClient, Refusal, requestTokens, secureUrl, type Grant } from "./endpoint.ts";
+import { postAsClient, Refusal, requestTokens, type Grant } from "./endpoint.ts";
 import type { Attempt, Prompt } from "./login.ts";
 import { chooseClient, DEVICE_GRANT } from "./register.ts";
-import { loginFailed, type OAuthTarget } from "./target.ts";
+import { loginFailed, secureUrl, type OAuthTarget } from "./target.ts";
 
 const DeviceAnswer = z.object({
   device_code: z.string(),

@@ -40,7 +40,8 @@ export async function discover(target: OAuthTarget, saved: SavedLogin): Promise<
       "Use that URL if you trust it.",
     );
   }
-  if (settings.client_secret && saved.client?.client_id === settings.client_id && hasMoved(target, saved, server)) {
+  const hasMoved = saved.server !== undefined && !isSameIssuer(saved.server.issuer, server.issuer);
+  if (hasMoved && settings.client_secret && saved.client?.client_id === settings.client_id) {
     const hint = "The client secret was not sent there. If the move is expected, log out, then log in again.";
     throw loginFailed(target, `its authorization server has moved to ${server.issuer}.`, hint);
   }
@@ -56,10 +57,6 @@ export async function discover(target: OAuthTarget, saved: SavedLogin): Promise<
 
 export function isSameIssuer(one: string, other: string): boolean {
   return one.replace(/\/$/, "") === other.replace(/\/$/, "");
-}
-
-function hasMoved({ settings }: OAuthTarget, saved: SavedLogin, server: AuthorizationServer): boolean {
-  return !settings.token_url && saved.server !== undefined && !isSameIssuer(saved.server.issuer, server.issuer);
 }
 
 /** Asks the target, without a token, where its metadata is. Some refuse only tool calls, hence the saved challenge. */

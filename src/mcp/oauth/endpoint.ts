@@ -2,11 +2,10 @@
 import { selectClientAuthMethod } from "@modelcontextprotocol/client";
 import * as z from "zod";
 import type { Fetch } from "../../http/fetch.ts";
-import { isLoopback } from "../../http/loopback.ts";
 import { explain, TalariaError } from "../../runtime/errors.ts";
 import { isObject, parseJson, type JsonObject } from "../../runtime/json.ts";
 import { shorten } from "../../runtime/text.ts";
-import { loginFailed, type AuthorizationServer, type OAuthClient, type OAuthTarget, type Tokens } from "./target.ts";
+import { secureUrl, type AuthorizationServer, type OAuthClient, type OAuthTarget, type Tokens } from "./target.ts";
 
 export const TIMEOUT_MS = 20_000;
 
@@ -34,15 +33,6 @@ export function unavailable({ name }: OAuthTarget, reason: string, cause?: unkno
     hint: "Any saved login is kept. Try again later.",
     cause,
   });
-}
-
-/** Plain HTTP passes only on loopback, and on an origin that the settings themselves name. */
-export function secureUrl(target: OAuthTarget, address: string): URL {
-  const url = new URL(address);
-  const named = [target.url, target.settings.token_url, target.settings.authorization_url];
-  const isNamed = named.some((other) => other !== undefined && new URL(other).origin === url.origin);
-  if (url.protocol === "https:" || (url.protocol === "http:" && (isLoopback(url.hostname) || isNamed))) return url;
-  throw loginFailed(target, `its authorization server uses ${shorten(address, 200)}, which is not HTTPS.`);
 }
 
 /** The target's `fetch` with a deadline. It gives whole, real responses, which the SDK's functions expect. */

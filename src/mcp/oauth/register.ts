@@ -6,8 +6,8 @@ import {
 import { isLoopback } from "../../http/loopback.ts";
 import { explain, TalariaError } from "../../runtime/errors.ts";
 import { shorten } from "../../runtime/text.ts";
-import { oauthFetch, secureUrl, type Grant } from "./endpoint.ts";
-import { configuredClient, loginFailed, type OAuthClient, type OAuthTarget } from "./target.ts";
+import { oauthFetch, type Grant } from "./endpoint.ts";
+import { configuredClient, loginFailed, secureUrl, type OAuthClient, type OAuthTarget } from "./target.ts";
 
 export const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 const HINT = "Register a client with the service, then set oauth.client_id and, if it has one, oauth.client_secret.";

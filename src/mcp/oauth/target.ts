@@ -1,8 +1,10 @@
 // What a login is for, and what is kept of it. The field names are those of Hermes's token files.
 import type { OAuthSettings } from "../../config/oauth.ts";
 import type { Fetch } from "../../http/fetch.ts";
+import { isLoopback } from "../../http/loopback.ts";
 import { TalariaError } from "../../runtime/errors.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { shorten } from "../../runtime/text.ts";
 
 /** An MCP server or an API that takes OAuth tokens. */
 export interface OAuthTarget {
@@ -14,6 +16,8 @@ export interface OAuthTarget {
   /** It reaches the authorization server too, so it must add no header of its own. */
   fetch: Fetch;
   runtime: Runtime;
+  /** Nothing is sent without a token. An MCP server answers such a request with a challenge, but an API need not. */
+  needsToken?: boolean;
 }
 
 /** Where one target's login is kept: files for the gateway, the vault for the hub. */
@@ -88,6 +92,15 @@ export function loginRequired({ name, store }: OAuthTarget, reason: string): Tal
 
 export function loginFailed({ name }: OAuthTarget, reason: string, hint?: string): TalariaError {
   return new TalariaError("login_failed", `The login to ${name} failed: ${reason}`, { hint });
+}
+
+/** Plain HTTP passes only on loopback, and on an origin that the settings themselves name. */
+export function secureUrl(target: OAuthTarget, address: string): URL {
+  const url = new URL(address);
+  const named = [target.url, target.settings.token_url, target.settings.authorization_url];
+  const isNamed = named.some((other) => other !== undefined && new URL(other).origin === url.origin);
+  if (url.protocol === "https:" || (url.protocol === "http:" && (isLoopback(url.hostname) || isNamed))) return url;
+  throw loginFailed(target, `its authorization server uses ${shorten(address, 200)}, which is not HTTPS.`);
 }
 
 /** The saved tokens, unless the settings have since moved to another origin or another client. */
