@@ -9,19 +9,19 @@ import { Secrets } from "../../src/runtime/secrets.ts";
 import { atEnd, launch, measure, percentile, ROOT, row, scratchFolder } from "../harness.ts";
 
 const SERVER = join(ROOT, "bench/programs/text-server.ts");
-const ROUNDS = 3;
+const ROUNDS = 7;
 const LOADS = [
-  { name: "1 KB", bytes: 1024, count: 500, warmUp: 300, figure: "p50", unit: "ms" },
+  { name: "1 KB", bytes: 1024, count: 300, warmUp: 100, figure: "p50", unit: "ms" },
   {
     name: "1 KB, 32 callers",
     bytes: 1024,
-    count: 1500,
-    warmUp: 300,
+    count: 1000,
+    warmUp: 100,
     callers: 32,
     figure: "perSecond",
     unit: "calls/s",
   },
-  { name: "5 MB", bytes: 5_000_000, count: 5, warmUp: 1, figure: "p50", unit: "ms" },
+  { name: "5 MB", bytes: 5_000_000, count: 7, warmUp: 1, figure: "p50", unit: "ms" },
 ];
 
 function ourClient(settings) {
@@ -47,7 +47,8 @@ async function compare(title, settings) {
   for (const load of LOADS) {
     const figures = [[], []];
     for (let round = 0; round < ROUNDS; round++) {
-      for (const [index, call] of clients.entries()) {
+      for (const index of round % 2 === 0 ? [0, 1] : [1, 0]) {
+        const call = clients[index];
         const work = async () => {
           if ((await call(load.bytes)).content[0].text.length !== load.bytes)
             throw new Error("A result came back wrong.");

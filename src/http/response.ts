@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
+import { finished } from "node:stream/promises";
 import { TalariaError } from "../runtime/errors.ts";
 
 const utf8 = new TextDecoder();
@@ -37,17 +38,15 @@ export class LightResponse {
   async bytes(): Promise<Buffer> {
     const chunks: Buffer[] = [];
     let size = 0;
-    for await (const chunk of this.#stream as AsyncIterable<Buffer>) {
+    // Events cost less than async iteration, which also joins chunks once more on the way.
+    this.#stream.on("data", (chunk: Buffer) => {
       size += chunk.length;
-      if (size > this.#maxBytes) {
-        const limit = `${Math.round(this.#maxBytes / 1024 / 1024)} MiB`;
-        throw new TalariaError(
-          "response_too_large",
-          `The answer of ${new URL(this.url).origin} is larger than ${limit}.`,
-        );
-      }
-      chunks.push(chunk);
-    }
+      if (size <= this.#maxBytes) chunks.push(chunk);
+      else this.#stream.destroy(this.#tooLarge());
+    });
+    await finished(this.#stream);
+    // A stream whose last chunk was the one too many may have ended before it was destroyed.
+    if (size > this.#maxBytes) throw this.#tooLarge();
     return Buffer.concat(chunks, size);
   }
 
@@ -61,6 +60,11 @@ export class LightResponse {
 
   async json(): Promise<unknown> {
     return JSON.parse(await this.text());
+  }
+
+  #tooLarge(): TalariaError {
+    const limit = `${Math.round(this.#maxBytes / 1024 / 1024)} MiB`;
+    return new TalariaError("response_too_large", `The answer of ${new URL(this.url).origin} is larger than ${limit}.`);
   }
 }
 

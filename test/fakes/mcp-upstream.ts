@@ -127,7 +127,10 @@ export async function serveUpstream({ stateless = false, json = false, token, tl
     },
     { overrideGlobalObjects: false },
   );
-  const http = await serveHttp(handler, { port, server: tls && createTlsServer(tls, handler) });
+  const http = await serveHttp(handler, {
+    port,
+    server: tls && createTlsServer(tls, (...exchange) => void handler(...exchange)),
+  });
   const url = `${tls ? "https" : "http"}://127.0.0.1:${http.port}/mcp`;
   const upstream = { ...http, url, state, sessions, requests, opened: 0 };
   return upstream;

@@ -6,6 +6,7 @@ import { saveVariable } from "../../config/env-file.ts";
 import { loadConfig } from "../../config/load.ts";
 import { McpServerSettings } from "../../config/mcp-servers.ts";
 import { credentialsIn } from "../../mcp/client/server-secrets.ts";
+import { fileLoginStore } from "../../mcp/oauth/file-store.ts";
 import { TalariaError } from "../../runtime/errors.ts";
 import type { Env } from "../../runtime/runtime.ts";
 import { HEADER, pairs } from "../arguments.ts";
@@ -54,11 +55,14 @@ export async function add(command: Command): Promise<void> {
   say(`Added ${name}. Next: talaria mcp ${options.auth === "oauth" ? "login" : "test"} ${name}`);
 }
 
-export function remove(command: Command): void {
+export async function remove(command: Command): Promise<void> {
   const [name] = command.processedArgs as [string];
   const runtime = startRuntime(command);
-  findServer(runtime, name);
+  const { auth } = findServer(runtime, name);
   editConfig(runtime, ["mcp_servers", name], undefined);
+  // A later server of the same name must not be handed this one's tokens.
+  const login = fileLoginStore(runtime, name);
+  if (auth === "oauth") await login.withLock(() => login.write({}));
   say(`Removed ${name}.`);
 }
 

@@ -74,7 +74,7 @@ export class Connection implements Service {
       ambiguity: () => void (settings.supports_parallel_tool_calls || (this.#line ??= Promise.resolve())),
       stateChanged: () => options.onState?.(this),
     });
-    this.#stopHearingLogins = options.authorization?.onLogin(() => this.problem && this.start());
+    this.#stopHearingLogins = options.authorization?.onLogin(() => this.#supervisor.retry());
   }
 
   get state(): ConnectionState {

@@ -62,26 +62,32 @@ export function notConnected(server: string, error: unknown): TalariaError {
 async function connect(server: Server, transport: Transport, opening: Opening): Promise<Session> {
   const { name, settings } = server;
   const session = new Session(server, transport, opening.events);
-  const late = new AbortController();
-  const timer = setTimeout(() => late.abort(), timerMs(settings.connect_timeout));
-  const signal = AbortSignal.any([opening.signal, late.signal]);
+  // Tied to `opening.signal` only until the handshake ends, as a stream that is opened here outlasts it.
+  const handshake = new AbortController();
+  const giveUp = (): void => handshake.abort();
+  const timer = setTimeout(giveUp, timerMs(settings.connect_timeout));
+  opening.signal.addEventListener("abort", giveUp);
   try {
-    await session.open(signal);
-    await agree(session, settings.protocol, signal);
+    opening.signal.throwIfAborted();
+    await session.open(handshake.signal);
+    await agree(session, settings.protocol, handshake.signal);
     return session;
   } catch (error) {
-    const hint = `Check that its ${settings.url ? "url leads to" : "command and args start"} an MCP server, or raise its connect_timeout.`;
-    const problem = late.signal.aborted
-      ? unavailable(
-          `The server ${name} did not answer within ${settings.connect_timeout} s.`,
-          hint + (transport.lastOutput?.() ?? ""),
-        )
-      : notConnected(name, error);
+    const problem = handshake.signal.aborted ? noAnswer(server, transport) : notConnected(name, error);
     await session.close();
     throw problem;
   } finally {
     clearTimeout(timer);
+    opening.signal.removeEventListener("abort", giveUp);
   }
+}
+
+function noAnswer({ name, settings }: Server, transport: Transport): TalariaError {
+  const check = settings.url ? "its url leads to" : "its command and args start";
+  return unavailable(
+    `The server ${name} did not answer within ${settings.connect_timeout} s.`,
+    `Check that ${check} an MCP server, or raise its connect_timeout.${transport.lastOutput?.() ?? ""}`,
+  );
 }
 
 /**
@@ -90,20 +96,23 @@ async function connect(server: Server, transport: Transport, opening: Opening): 
  */
 async function agree(session: Session, protocol: Server["settings"]["protocol"], signal: AbortSignal): Promise<void> {
   if (protocol === "legacy") return await session.initialize(signal);
+  let mayBeStateless = true;
   if (protocol === "stateless" || session.transport.hasStreams) {
     const patience = AbortSignal.timeout(PROBE_MS);
     try {
       return await session.discover(AbortSignal.any([signal, patience]));
     } catch (error) {
       if (!patience.aborted && !mayMeanOtherRevision(error)) throw error;
+      mayBeStateless = patience.aborted;
     }
   }
   try {
     await session.initialize(signal);
   } catch (error) {
-    if (!(error instanceof RpcError)) throw error;
+    const isRefusal = error instanceof RpcError || (error instanceof HttpError && error.status === 400);
+    if (!isRefusal || !mayBeStateless) throw error;
     await session.discover(signal).catch((second: unknown) => {
-      throw error.number === RPC.unsupportedVersion ? second : error;
+      throw error instanceof RpcError && error.number === RPC.unsupportedVersion ? second : error;
     });
   }
 }

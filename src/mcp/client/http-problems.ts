@@ -50,6 +50,10 @@ export class HttpError extends TalariaError {
   }
 }
 
+export function isRateLimit(error: unknown): boolean {
+  return error instanceof HttpError && error.status === 429;
+}
+
 export async function refusal(server: string, response: Response, sent: Record<string, string>): Promise<TalariaError> {
   const { status } = response;
   const text = await response.text().catch(() => "");

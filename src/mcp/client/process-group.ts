@@ -1,7 +1,7 @@
 // A child that is spawned `detached` leads a process group, so that whatever it starts can be ended with it.
 import { sleep } from "../../runtime/time.ts";
 
-const INHERITED = /^(PATH|HOME|USER|LANG|LC_ALL|TERM|SHELL|TMPDIR|TZ|XDG_\w+)$/;
+const INHERITED = /^(PATH|HOME|USER|LANG|LC_ALL|TERM|SHELL|TMPDIR|XDG_\w+)$/;
 const GRACE_MS = 1000;
 const CHECK_MS = 20;
 

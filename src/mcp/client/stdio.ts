@@ -2,6 +2,7 @@ import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { delimiter, dirname, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import type { McpServerSettings } from "../../config/mcp-servers.ts";
 import { codeOf, explain, type TalariaError } from "../../runtime/errors.ts";
@@ -14,6 +15,7 @@ import { adoptGroup, baseEnvironment, endGroup } from "./process-group.ts";
 import { MAX_MESSAGE_BYTES, messagesIn, outcomeUnknown, tooLarge, unavailable } from "./transport.ts";
 import type { Outgoing, Receiver, Transport } from "./transport.ts";
 
+const NEWLINE = 10;
 const KEPT_OUTPUT = 16_384;
 const SHOWN_LINES = 15;
 /** How long a child gets to leave by itself once its input is closed. */
@@ -45,6 +47,11 @@ export class StdioTransport implements Transport {
     // A write to a child that has gone fails, and its exit tells why.
     child.stdin.on("error", () => {});
     child.stderr.setEncoding("utf8").on("data", (text: string) => this.#remember(text));
+    if (this.#runtime.log.level === "debug") {
+      createInterface(child.stderr).on("line", (line) =>
+        this.#runtime.log.debug({ server: this.#name, line }, "An MCP server printed a line."),
+      );
+    }
     readLines(
       child.stdout,
       (line) => {
@@ -134,7 +141,7 @@ function readLines(stream: Readable, onLine: (line: string) => void, onOverflow:
   let size = 0;
   stream.on("data", (chunk: Buffer) => {
     let start = 0;
-    for (let end = chunk.indexOf("\n"); end >= 0; end = chunk.indexOf("\n", start)) {
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
       const last = chunk.subarray(start, end);
       const line = size === 0 ? last : Buffer.concat([...pieces, last]);
       [pieces, size, start] = [[], 0, end + 1];

@@ -10,6 +10,7 @@ import type { Outgoing, Receiver, Transport } from "./transport.ts";
 /** How long a stream may stay open after its answer. Its socket is reused if it ends by itself. */
 const LINGER_MS = 1000;
 const GOODBYE_MS = 1000;
+const LONGEST_PAUSE_MS = 60_000;
 const MAX_FRUITLESS_RESUMES = 3;
 
 /** How far a stream has been read, over all its connections. */
@@ -91,7 +92,7 @@ export class StreamableHttpTransport implements Transport {
       );
       if (position.isAnswered || !position.lastEventId) return;
       fruitless = wasCut && position.lastEventId === before ? fruitless + 1 : 0;
-      await sleep(position.retryMs ?? 1000, signal);
+      await sleep(Math.min(position.retryMs ?? 1000, LONGEST_PAUSE_MS), signal);
       response = await this.#get(position, signal);
     }
     LightResponse.chunks(response).destroy();

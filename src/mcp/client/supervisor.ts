@@ -6,6 +6,7 @@ import { backoff, unlessAborted } from "../../runtime/time.ts";
 import { RpcError } from "../rpc-error.ts";
 import { timerMs } from "./call.ts";
 import { notConnected, openSession } from "./handshake.ts";
+import { isRateLimit } from "./http-problems.ts";
 import type { Authorization } from "./http.ts";
 import type { Server, Session } from "./session.ts";
 import { unavailable } from "./transport.ts";
@@ -86,7 +87,13 @@ export class Supervisor {
     else this.#connect().catch(() => {});
   }
 
-  /** Reads the lists soon. Requests that come during a check are served by one more. */
+  /** Tries again now if something is wrong. An attempt under way began too early to count. */
+  retry(): void {
+    const again = (): void => void (this.problem && this.start());
+    void Promise.resolve(this.#opening).then(again, again);
+  }
+
+  /** Reads the lists soon, and once more if asked meanwhile. `isSuspect` says that a call has just timed out. */
   check(isSuspect = false): void {
     const session = this.#session;
     this.#isCheckDue = this.#checking !== undefined;
@@ -95,11 +102,7 @@ export class Supervisor {
       .list(session)
       .then(
         () => void (session === this.#session && this.#enter("ready")),
-        (error: unknown) => {
-          // A server that does one thing at a time is slow to list while it works.
-          const isBusy = codeOf(error) === "timeout" && this.#inUse > 0 && !isSuspect;
-          if (!isBusy) this.#lose(session, error);
-        },
+        (error: unknown) => this.#judgeCheck(session, error, isSuspect),
       )
       .finally(() => {
         this.#checking = undefined;
@@ -187,7 +190,15 @@ export class Supervisor {
     if (error.code === "session_expired") this.#release();
     // The session stays, for when the login is back.
     else if (error.code === "login_required") this.#fail(error);
-    else if (error.code !== "scope_required") this.check(error.code === "timeout");
+    else if (error.code !== "scope_required" && !isRateLimit(error)) this.check(error.code === "timeout");
+  }
+
+  /** A server that is merely busy or limiting us keeps its session, and a child that still answers keeps its state. */
+  #judgeCheck(session: Session, error: unknown, isSuspect: boolean): void {
+    const isBusy = codeOf(error) === "timeout" && this.#inUse > 0 && !isSuspect;
+    const childAnswers = error instanceof RpcError && !this.#server.settings.url;
+    if (!isBusy && !childAnswers && !isRateLimit(error)) return this.#lose(session, error);
+    this.#runtime.log.warn({ server: this.#server.name, error }, "An MCP server's tools could not be listed again.");
   }
 
   /** A single loss is mended at once, and counts as a failure only if that does not work. */

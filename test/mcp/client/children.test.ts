@@ -76,6 +76,20 @@ test("keeps trying a child that exits at every start, says so once, and recovers
   expect(connection.problem).toBeUndefined();
 });
 
+test("replaces a child that has stopped answering", async () => {
+  const connection = connect({ ...child(), timeout: 0.5, connect_timeout: 3 });
+  const pid = await pidOf(connection);
+  process.kill(pid, "SIGSTOP");
+  await expect(textOf(connection, "echo")).rejects.toMatchObject({ code: "timeout" });
+  await expect.poll(() => isRunning(pid)).toBe(false);
+  expect(await pidOf(connection)).not.toBe(pid);
+});
+
+test("refuses a line that passes the size limit", async () => {
+  const connection = connect({ command: "head", args: ["-c", "70000000", "/dev/zero"] });
+  await expect(connection.refresh()).rejects.toThrow("larger than 64 MiB");
+});
+
 describe("recycling", () => {
   test.each([{ idle_timeout_seconds: 0.2 }, { lifecycle: { max_lifetime_seconds: 0.2 } }])(
     "%j waits for the call under way, keeps the tools listed, and starts anew on the next call",

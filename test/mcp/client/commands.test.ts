@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
@@ -121,6 +121,13 @@ describe("mcp test names the cause and the next step", () => {
 });
 
 describe("mcp add and remove", () => {
+  test("forget the login of a removed server", async () => {
+    const web = { url: `http://127.0.0.1:${await freePort()}`, auth: "oauth" };
+    const home = homeWith({ web }, { "mcp-tokens/web.json": '{"access_token":"a"}', "mcp-tokens/other.json": "{}" });
+    expect((await run(home, ["mcp", "rm", "web"])).code).toBe(0);
+    expect(readdirSync(join(home, "mcp-tokens"))).toEqual(["other.json"]);
+  });
+
   test("keep the rest of the file, and put a token in .env", async () => {
     const token = "t0ken#with'$&marks";
     const { url } = await startUpstream({ token });

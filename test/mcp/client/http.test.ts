@@ -47,6 +47,17 @@ test.each([
   expect(await textOf(connection, "pay")).toBe("fine");
 });
 
+test.each(["application/json", "text/event-stream"])("refuses %s that passes the size limit", async (type) => {
+  const { url } = await startSloppy({
+    "tools/call": (_params, { response }) =>
+      response.writeHead(200, { "content-type": type }).end(Buffer.alloc(70_000_000, "data: x")),
+  });
+  await expect(textOf(connect({ url }), "all")).rejects.toMatchObject({
+    code: "outcome_unknown",
+    message: expect.stringContaining("larger than 64 MiB"),
+  });
+});
+
 test("a stream with numbered events is resumed where it broke, without repeating the call", async () => {
   const ids = [];
   const { url } = await startSloppy({

@@ -17,7 +17,7 @@ const stranger = makeAuthority("Other CA").issue("eve");
 async function setUp(tls = {}) {
   const folder = makeFolder({
     "ca.pem": authority.cert,
-    "both.pem": `\uFEFF${ann.key}${ann.cert}`.replaceAll("\n", "\r\n"),
+    "both.pem": ["\uFEFF", ann.key, ann.cert].join("").replaceAll("\n", "\r\n"),
     "ann.crt": ann.cert,
     "ann.key": ann.key,
     "locked.crt": locked.cert,
