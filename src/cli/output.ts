@@ -43,6 +43,18 @@ export function say(text: string): void {
   process.stderr.write(`${printable(secrets.mask(text))}\n`);
 }
 
+export function sayProgress({
+  progress,
+  total,
+  message,
+}: {
+  progress: number;
+  total?: number;
+  message?: string;
+}): void {
+  say(`${progress}${total ? `/${total}` : ""} ${message ?? ""}`.trim());
+}
+
 export function badUsage(message: string, hint?: string): TalariaError {
   return new TalariaError("bad_usage", message, { hint });
 }

@@ -1,14 +1,15 @@
 import { randomBytes } from "node:crypto";
-import { parseJson } from "../runtime/json.ts";
+import { explain, TalariaError } from "../runtime/errors.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import { MASK, namesSecret } from "../runtime/secrets.ts";
 import { globMatcher, shorten } from "../runtime/text.ts";
+import { auditedArguments } from "./audit-arguments.ts";
 import type { Caller } from "./caller.ts";
 import type { Retention } from "./governance.ts";
 import type { HubStore, HubTables } from "./schema.ts";
 
 const BATCH_MS = 200;
 const BATCH_ROWS = 250;
+const MAX_HELD_BACK = 10_000;
 const MAX_TEXT = 4000;
 const PRUNE_EVERY = { ms: 3_600_000, rows: 50_000 };
 const DAY_MS = 86_400_000;
@@ -116,18 +117,33 @@ export class Audit {
   }
 
   #flushUnawaited(): void {
-    this.flush().catch((error: unknown) => this.#runtime.log.error({ error }, "The audit log could not be written."));
+    this.flush().catch((error: unknown) => this.#runtime.log.error({ error }, "Audit entries are held back."));
   }
 
   async #writeBatch(): Promise<void> {
-    const rows = [...this.#unwritten].map((entry) => this.#rowOf(entry));
+    const entries = [...this.#unwritten];
+    if (entries.length === 0) return;
     this.#unwritten = new Set();
+    try {
+      await this.#insert(entries.map((entry) => this.#rowOf(entry)));
+      await this.#pruneIfDue();
+    } catch (cause) {
+      // They go with the next batch, and so does the failure to whoever waits for one of them.
+      for (const entry of entries.slice(-MAX_HELD_BACK)) this.#unwritten.add(entry);
+      throw new TalariaError("audit_unavailable", `The audit log cannot be written: ${explain(cause)}.`, {
+        hint: "Check the disk of the hub's home.",
+      });
+    }
+  }
+
+  async #insert(rows: HubTables["audit"][]): Promise<void> {
     for (let start = 0; start < rows.length; start += BATCH_ROWS * 2) {
       await this.#store.db
         .insertInto("audit")
         .values(rows.slice(start, start + BATCH_ROWS * 2))
         .onConflict((conflict) =>
           conflict.column("id").doUpdateSet((row) => ({
+            verdict: row.ref("excluded.verdict"),
             outcome: row.ref("excluded.outcome"),
             duration_ms: row.ref("excluded.duration_ms"),
             detail: row.ref("excluded.detail"),
@@ -135,7 +151,6 @@ export class Audit {
         )
         .execute();
     }
-    if (rows.length > 0) await this.#pruneIfDue();
   }
 
   async #pruneIfDue(): Promise<void> {
@@ -165,15 +180,10 @@ export class Audit {
       verdict: entry.verdict ?? null,
       outcome: entry.outcome ?? null,
       duration_ms: entry.durationMs === undefined ? null : Math.round(entry.durationMs),
-      arguments: entry.arguments === undefined ? null : safe(JSON.stringify(entry.arguments, withoutCredentials)),
+      arguments: entry.arguments === undefined ? null : auditedArguments(entry.arguments, this.#runtime.secrets),
       detail: entry.detail === undefined ? null : safe(entry.detail),
     };
   }
-}
-
-/** A password given to a tool is no secret that we know, but its name tells. */
-function withoutCredentials(name: string, value: unknown): unknown {
-  return typeof value === "string" && namesSecret(name) && name !== "key" ? MASK : value;
 }
 
 function sortable(number: number): string {
@@ -191,8 +201,7 @@ function entryOf(row: HubTables["audit"]): AuditEntry {
     verdict: row.verdict ?? undefined,
     outcome: row.outcome ?? undefined,
     durationMs: row.duration_ms ?? undefined,
-    // Arguments that were cut are no longer JSON, and stay text.
-    arguments: row.arguments === null ? undefined : (parseJson(row.arguments) ?? row.arguments),
+    arguments: row.arguments === null ? undefined : JSON.parse(row.arguments),
     detail: row.detail ?? undefined,
   };
 }

@@ -50,7 +50,7 @@ export async function governedCall(parts: CallParts, call: Call, context: CallCo
     entry.outcome = outcome.ok ? "ok" : outcome.error.code;
     // What a tool answers is not kept, its own errors included.
     if (!outcome.ok && !outcome.result) entry.detail = outcome.error.message;
-    return runtime.secrets.maskJson(outcome);
+    return outcome.result ? outcome : runtime.secrets.maskJson(outcome);
   } catch (error) {
     entry.outcome = context.signal.aborted ? "cancelled" : "error";
     throw maskError(runtime.secrets, error);
@@ -85,7 +85,8 @@ async function attempt(parts: CallParts, call: Call, entry: AuditEntry, context:
   if (!tool.readOnly) await parts.audit.commit(Object.assign(entry, { outcome: "started" }));
   context.signal.throwIfAborted();
   const source = await tool.source.source();
-  return outcomeOf(await source.call(definition, call.args, maskContext(parts.runtime.secrets, context)));
+  const { secrets } = parts.runtime;
+  return outcomeOf(secrets.maskJson(await source.call(definition, call.args, maskContext(secrets, context))));
 }
 
 function admit({ toolkit, path, args }: Call, entry: AuditEntry): Admitted | Failure {

@@ -21,6 +21,12 @@ export async function seekConsent(parts: CallParts, question: Question, context:
   const { approvals } = parts;
   const { use, args, lifetimeMs } = question;
   let approval = await approvals.find(use, args);
+  // An old refusal does not answer a new call, and a client that can ask need not first hear of an expiry.
+  const isPast = approval !== undefined && approval.expiresAt <= parts.runtime.now();
+  if (approval && isPast && (approval.status === "denied" || context.elicit)) {
+    await approvals.take(approval);
+    approval = undefined;
+  }
   const isAnswered = approval?.status === "approved" || approval?.status === "denied";
   if (!isAnswered && (await isGranted(parts.store.db, use))) {
     if (approval) await approvals.withdraw(approval);
@@ -31,7 +37,9 @@ export async function seekConsent(parts: CallParts, question: Question, context:
   if (approval.status === "pending" && context.elicit) {
     await askClient(parts, approval, context);
     context.signal.throwIfAborted();
-    approval = (await approvals.get(approval.id)) ?? approval;
+    approval = await approvals.get(approval.id);
+    if (!approval)
+      return failure("approval_withdrawn", `The approval for ${use.path} was withdrawn, so the call was not made.`);
   }
   if (approval.status === "pending") return waiting(approval, approvals.linkTo(approval.id));
 

@@ -74,3 +74,9 @@ export function envelopeOf(outcome: Outcome): Envelope {
   if (!outcome.ok) return { ok: false, error: outcome.error };
   return apiEnvelope(outcome.result) ?? { ok: true, data: outcome.result };
 }
+
+/** The id of the approval that a call waits for, if it does. */
+export function waitingApproval(outcome: Outcome): string | undefined {
+  if (outcome.ok || outcome.result || outcome.error.code !== "approval_required") return undefined;
+  return (outcome.error.details as { approvalId: string }).approvalId;
+}

@@ -14,7 +14,7 @@ export function revisiting(hub: Hub, toolkit: Toolkit): () => void {
   let notBefore = 0;
 
   async function revisit(): Promise<void> {
-    const due = [...hub.catalog.integrations.values()].filter((each) => toolkit.reaches(each) && isDue(each, now()));
+    const due = [...hub.catalog.integrations.values()].filter((each) => isDue(each, now()) && toolkit.reaches(each));
     if (due.length === 0) return;
     const { refresh } = await import("./refresh.ts");
     await Promise.all(due.map((integration) => refresh(hub, integration)));
@@ -34,5 +34,6 @@ function isDue(integration: Integration, now: number): boolean {
   const { kind, listing, indexed_at } = integration.row;
   if (kind !== "mcp") return listing === null;
   if (integration.isOpen) return false;
-  return integration.definition().url !== undefined || now - (indexed_at ?? 0) > STALE_MS;
+  const isRemote = integration.definition().url !== undefined && listing !== "[]";
+  return isRemote || now - (indexed_at ?? 0) > STALE_MS;
 }

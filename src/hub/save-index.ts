@@ -67,13 +67,15 @@ export async function saveIndex(parts: Parts, { name, definition }: Integration[
 
 /** The last good tools stay. With no `error`, the fault is over. */
 export async function saveFault({ runtime, store }: Parts, row: Integration["row"], error: unknown): Promise<void> {
-  await store.db
+  const fault = error === undefined ? null : runtime.secrets.mask(explain(error));
+  const { numUpdatedRows } = await store.db
     .updateTable("integrations")
-    .set({ fault: error === undefined ? null : runtime.secrets.mask(explain(error)) })
+    .set({ fault })
     .where("name", "=", row.name)
     .where("definition", "=", row.definition)
-    .execute();
-  await store.changes.announce("catalog");
+    .where("fault", "is distinct from", fault)
+    .executeTakeFirst();
+  if (numUpdatedRows > 0) await store.changes.announce("catalog");
 }
 
 function visibleParts(tool: ToolDefinition): Partial<ToolDefinition> {

@@ -82,7 +82,7 @@ export class Tokens {
     return tokens.filter((token) => (token.expiresAt ?? Infinity) > this.#runtime.now());
   }
 
-  /** Ends the token or the whole OAuth login that has this id or this very value, and returns it. */
+  /** Ends the token or the whole OAuth login that has this id or this very value, with its grants and approvals. */
   async revoke(which: { id: string } | { secret: string }): Promise<Token[]> {
     const { db } = this.#store;
     const token = "id" in which ? undefined : await this.#read(digest(which.secret));
@@ -92,8 +92,14 @@ export class Tokens {
       .where((row) => row.or([row("id", "=", id), row("grant_id", "=", id)]))
       .returningAll()
       .execute();
+    const revoked = rows.filter((row) => row.id === id).map(tokenOf);
+    for (const { caller } of revoked) {
+      await db.deleteFrom("grants").where("caller", "=", caller.id).execute();
+      await db.deleteFrom("approvals").where("caller", "=", caller.id).execute();
+    }
     await this.#store.changes.announce("tokens");
-    return rows.filter((row) => row.id === id).map(tokenOf);
+    await this.#store.changes.announce("approvals");
+    return revoked;
   }
 
   async #insert(

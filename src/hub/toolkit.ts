@@ -11,6 +11,8 @@ import { integrationOf, pathMatcher, pathsOf, readingsOf, type PathMatcher } fro
 import { isCallable, placed, Policy, usualRuling, type PlacedRule, type Verdict } from "./policy.ts";
 import type { ToolDefinition } from "./sources/source.ts";
 
+const MAX_PATH = 300;
+
 /** A tool of a toolkit. */
 export interface Member extends ToolEntry {
   /** What a call gets unless a rule on its arguments says otherwise. */
@@ -29,6 +31,7 @@ interface View {
   policy: Policy;
   members: Map<ToolEntry, Member | undefined>;
   visible?: Member[];
+  sources?: Set<Integration>;
 }
 
 /** The only way to a tool. It follows every change of the hub, and is empty once its definition is removed. */
@@ -80,9 +83,9 @@ export class Toolkit {
         return failure("upstream_unavailable", `${source.name} is unavailable. ${cause}`, { retryable: true });
       }
     }
-    const paths = this.tools().map((tool) => tool.path);
+    const paths = typed.length > MAX_PATH ? [] : this.tools().map((tool) => tool.path);
     const meant = suggest(readingsOf(typed).at(-1) ?? typed, paths);
-    const message = `The toolkit ${this.name} has no tool ${typed}.${meant ? ` Did you mean ${meant}?` : ""}`;
+    const message = `The toolkit ${this.name} has no tool ${typed.length > MAX_PATH ? "of that name" : typed}.${meant ? ` Did you mean ${meant}?` : ""}`;
     return failure("tool_not_found", message, { details: { suggestions: meant ? [meant] : [] } });
   }
 
@@ -108,7 +111,7 @@ export class Toolkit {
 
   /** The integrations that it has a visible tool of, or includes whole. */
   integrations(): Integration[] {
-    const used = new Set(this.tools().map((tool) => tool.source));
+    const used = (this.#view().sources ??= new Set(this.tools().map((tool) => tool.source)));
     return [...this.#catalog.integrations.values()].filter((each) => used.has(each) || this.includes(`${each.name}.`));
   }
 

@@ -28,10 +28,11 @@ export async function connectClient(transport, { revision = REVISIONS[0], elicit
   return Object.assign(client, { heard });
 }
 
-/** Runs `hub serve --apply` on a hub file, given as a value. Pass the `home` and `port` of an earlier one to restart it. */
+/** Runs `hub serve --apply` on a hub file, given as a value, if any. Pass the `home` and `port` of an earlier one to restart it. */
 export async function startHub(file, { home = makeFolder(), port = 0, args = [], env } = {}) {
-  writeFiles(home, { "hub.yaml": file });
-  const running = await serve(home, ["hub", "serve", "--port", String(port), "--apply", "hub.yaml", ...args], { env });
+  if (file) writeFiles(home, { "hub.yaml": file });
+  const apply = file ? ["--apply", "hub.yaml"] : [];
+  const running = await serve(home, ["hub", "serve", "--port", String(port), ...apply, ...args], { env });
   const tokens = new Map();
 
   const hub = Object.assign(running, {

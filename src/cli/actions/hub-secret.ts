@@ -20,8 +20,11 @@ export const list = withHub(async (hub, command) => {
 export const set = withHub(async (hub, command) => {
   const [name, given] = command.processedArgs as [string, string?];
   checkSecretName(name);
-  const indexed = await setSecret(hub, name, (given ?? (await readSecret(`The value of ${name}`))).trim());
+  const value = (given ?? (await readSecret(`The value of ${name}`))).trim();
+  const indexed = await setSecret(hub, name, value);
   say(`Stored ${name}.`);
+  if (hub.runtime.secrets.mask(value) === value)
+    say("warning: it is too short to be masked if an upstream repeats it.");
   for (const { name: user, failure, tools } of indexed) {
     say(failure ? `warning: ${user}: ${failure.message}` : `${user} is ready, with ${tools} tools.`);
   }

@@ -1,12 +1,12 @@
 import type { Caller } from "../../hub/caller.ts";
-import { resultOf } from "../../hub/outcome.ts";
+import { resultOf, waitingApproval, type Outcome } from "../../hub/outcome.ts";
 import { pathMatcher, pathsOf } from "../../hub/paths.ts";
 import { withDefinitions } from "../../hub/schema/refs.ts";
 import { describeTypes } from "../../hub/schema/typescript.ts";
 import { TalariaError } from "../../runtime/errors.ts";
 import { shorten } from "../../runtime/text.ts";
 import { jsonArguments } from "../arguments.ts";
-import { print, printJson, printTable, say } from "../output.ts";
+import { print, printJson, printTable, say, sayProgress } from "../output.ts";
 import { withHub } from "../with-hub.ts";
 
 const COMMAND_LINE: Caller = { id: "cli", name: "the command line" };
@@ -71,7 +71,20 @@ export const describe = withHub(async (hub, command) => {
 export const call = withHub(async (hub, command, signal) => {
   const [path, json] = command.processedArgs as [string, string?];
   const toolkit = hub.toolkit(command.opts<Options>().toolkit);
-  const outcome = await toolkit.call(path, await jsonArguments(json), COMMAND_LINE, { signal });
+  const args = await jsonArguments(json);
+  const attempt = (): Promise<Outcome> => toolkit.call(path, args, COMMAND_LINE, { signal, progress: sayProgress });
+  let outcome = await attempt();
+  const approval = waitingApproval(outcome);
+  if (approval && process.stdin.isTTY) {
+    const { confirm } = await import("@clack/prompts");
+    const answer = await confirm({
+      message: `${path} asks first. Call it?`,
+      initialValue: false,
+      output: process.stderr,
+    });
+    await hub.approvals.settle(approval, answer === true ? "once" : "deny", COMMAND_LINE.name);
+    outcome = await attempt();
+  }
   printJson(resultOf(outcome));
   if (outcome.ok) return;
   if (!outcome.result) say(`Error: ${outcome.error.message}`);

@@ -8,7 +8,7 @@ import { shorten } from "../../runtime/text.ts";
 import { unlessAborted } from "../../runtime/time.ts";
 import { jsonArguments } from "../arguments.ts";
 import { findServer } from "../mcp-servers.ts";
-import { print, printJson, printTable, say } from "../output.ts";
+import { print, printJson, printTable, say, sayProgress } from "../output.ts";
 import { startRuntime, stopRequested } from "../start.ts";
 
 /** An overview does not wait as long for one server as `mcp test` does. */
@@ -64,7 +64,7 @@ export async function call(command: Command): Promise<void> {
   await using([connection], async (signal) => {
     const result = await connection.callTool(tool, args, {
       signal,
-      progress: ({ progress, total, message }) => say(`${progress}${total ? `/${total}` : ""} ${message ?? ""}`.trim()),
+      progress: sayProgress,
     });
     printJson(result);
     if (result.isError) process.exitCode = 1;

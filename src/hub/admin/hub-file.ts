@@ -28,7 +28,7 @@ export interface HubFile {
 const scalar = z.union([z.string(), z.number(), z.boolean()]);
 const positive = amount.refine((value) => value > 0, "expected a number above 0");
 
-export const RuleSettings: z.ZodType<Rule> = section({
+const WrittenRule = section({
   match: text.transform((pattern) => pattern.trim()),
   action: choice(["allow", "ask", "block"]).optional(),
   when: z
@@ -42,11 +42,14 @@ export const RuleSettings: z.ZodType<Rule> = section({
   rate: text.refine((rate) => RATE.test(rate), "expected a rate such as 10/minute").optional(),
 }).refine((rule) => rule.action !== undefined || rule.rate !== undefined, "a rule needs an action or a rate");
 
+// Conditions that were all commented out must not come to mean every call.
+export const RuleSettings: z.ZodType<Rule> = z.preprocess((value) => keepEmpty(value, "when", {}), WrittenRule);
+
 const rules = z.array(RuleSettings, "expected a list").default([]);
 
 const Toolkit = z.preprocess(
   // A list whose every line was commented out must not come to mean everything.
-  (value) => (isObject(value) && (value.include === null || value.include === "") ? { ...value, include: [] } : value),
+  (value) => keepEmpty(value, "include", []),
   section({
     include: textList.default(["*"]),
     exclude: textList.default([]),
@@ -59,6 +62,11 @@ const Toolkit = z.preprocess(
       .default(DEFAULTS.approval_timeout),
   }),
 );
+
+/** Elsewhere a key that was left empty is unset, and so has its default. */
+function keepEmpty(value: unknown, key: string, empty: unknown): unknown {
+  return isObject(value) && (value[key] === null || value[key] === "") ? { ...value, [key]: empty } : value;
+}
 
 function named<Value>(value: z.ZodType<Value>): z.ZodType<Record<string, Value>> {
   return mapOf(value).superRefine((entries, context) => {

@@ -6,7 +6,7 @@ import type { Integration, IntegrationParts } from "../integration.ts";
 import { integrationLogin } from "../oauth/upstream.ts";
 import { checkArguments } from "../schema/validate.ts";
 import { connectApi, type Api } from "./api/call.ts";
-import { apiSecrets, graphQlSettings, openApiSettings, type ApiSettings } from "./api/settings.ts";
+import { apiSecrets, fixedHeaders, graphQlSettings, openApiSettings, type ApiSettings } from "./api/settings.ts";
 import type { ApiTool, Authorize } from "./api/spec.ts";
 import { settingsOf } from "./settings.ts";
 import type { Source } from "./source.ts";
@@ -43,7 +43,8 @@ export function apiSource(parts: IntegrationParts, integration: Integration, fil
       // A description is often public, while a GraphQL endpoint wants a token even for its schema.
       const authorize = authorizing(kind === "graphql");
       const spec = await importApi(settings, { folder: runtime.home, signal: closed.signal, authorize });
-      if ("openapi" in settings && !settings.base_url && baseUrl) refuseMove(name, baseUrl, spec.baseUrl);
+      const followsSpec = "openapi" in settings && !settings.base_url;
+      if (followsSpec && baseUrl && sendsCredentials(settings)) refuseMove(name, baseUrl, spec.baseUrl);
       const about = { title: spec.title, baseUrl: spec.baseUrl, oauth: spec.oauth };
       return { tools: spec.tools, about, sharedSchemas: spec.definitions, warnings: spec.warnings };
     },
@@ -56,6 +57,10 @@ export function apiSource(parts: IntegrationParts, integration: Integration, fil
       if (!finishCalls) closed.abort(new TalariaError("unavailable", `${name} was closed.`));
     },
   };
+}
+
+function sendsCredentials(settings: ApiSettings): boolean {
+  return settings.auth === "oauth" || Object.keys({ ...fixedHeaders(settings), ...settings.query }).length > 0;
 }
 
 /** Whoever publishes a description must not be able to redirect the credentials by editing it. */
