@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import { VERSION } from "../runtime/version.ts";
 import { addConfigCommands } from "./commands/config.ts";
 import { addHubCommands } from "./commands/hub.ts";
+import { addImportCommands } from "./commands/import.ts";
 import { addMcpCommands } from "./commands/mcp.ts";
 import { addGatewayCommands } from "./commands/gateway.ts";
 import { reportFailure } from "./output.ts";
@@ -18,6 +19,7 @@ addGatewayCommands(program);
 addMcpCommands(program);
 addHubCommands(program);
 addConfigCommands(program);
+addImportCommands(program);
 
 try {
   await program.parseAsync();

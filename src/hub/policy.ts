@@ -30,7 +30,7 @@ export interface Ruling {
   rule?: PlacedRule;
 }
 
-const STRICTNESS: Record<Verdict, number> = { allow: 0, ask: 1, block: 2 };
+export const STRICTNESS: Record<Verdict, number> = { allow: 0, ask: 1, block: 2 };
 
 export function placed(rules: readonly Rule[], toolkit?: string): PlacedRule[] {
   return rules.map((rule, index) => ({ ...rule, toolkit, position: index + 1 }));

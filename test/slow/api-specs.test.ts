@@ -114,16 +114,17 @@ describe.skipIf(!TEST_DATA)("real specs", () => {
   });
 
   async function expectBody({ method, headers, body }, args, content, declared, label) {
-    const type = headers["content-type"]?.split(";")[0];
     const isDeclared = content !== undefined || declared.some((node) => /body|formData/.test(node.in));
-    if (method !== "GET") expect(body !== undefined, label).toBe(isDeclared);
+    expect(method === "GET" || (body !== undefined) === isDeclared, label).toBe(true);
     if (body === undefined) return;
-    if (content) expect(Object.keys(content), label).toContain(type);
-    if (type === "application/json") expect(JSON.parse(body), label).toEqual(args.body);
-    if (type === "multipart/form-data") {
-      const form = await new Response(body, { headers }).formData();
-      expect([...new Set(form.keys())], label).toEqual(Object.keys(args.body));
-    }
+    const type = headers["content-type"].split(";")[0];
+    expect(Object.keys(content ?? { [type]: {} }), label).toContain(type);
+    const isForm = /form-data|urlencoded/.test(type);
+    const sent = new Response(body, { headers });
+    const read = isForm
+      ? [...new Set((await sent.formData()).keys())]
+      : await sent[type === "application/json" ? "json" : "text"]();
+    expect(read, label).toEqual(isForm ? Object.keys(args.body) : args.body);
   }
 
   test.each(files)("%s is added by the command", async (file) => {

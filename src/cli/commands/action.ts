@@ -26,7 +26,7 @@ function parsePort(value: string): number {
   return Number(value);
 }
 
-function parseUrl(value: string): string {
+export function parseUrl(value: string): string {
   if (!/^https?:\/\//i.test(value) || !URL.canParse(value))
     throw new InvalidArgumentError("Give an http or https URL.");
   return value;

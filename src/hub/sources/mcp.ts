@@ -2,6 +2,7 @@ import { McpServerSettings } from "../../config/mcp-servers.ts";
 import { oauthAuthorization } from "../../mcp/client/authorization.ts";
 import { Connection } from "../../mcp/client/connection.ts";
 import type { JsonObject } from "../../runtime/json.ts";
+import { withAliases } from "../executor/aliases.ts";
 import type { Integration, IntegrationParts } from "../integration.ts";
 import { vaultLoginStore } from "../oauth/vault-store.ts";
 import { saveFault, saveIndex } from "../save-index.ts";
@@ -22,7 +23,7 @@ export function mcpSource(parts: IntegrationParts, integration: Integration, fil
   }
 
   function offered(): Index {
-    return { tools: connection.tools(), about: { capabilities: connection.capabilities() } };
+    return { tools: withAliases(connection.tools()), about: { capabilities: connection.capabilities() } };
   }
 
   const settings = settingsOf(name, McpServerSettings, filled);

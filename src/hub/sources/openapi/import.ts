@@ -93,6 +93,7 @@ function findOperations(spec: JsonObject, schemas: Schemas): Found[] {
         method: method.toUpperCase(),
         path: path.startsWith("/") ? path : `/${path}`,
         operationId: asText(node.operationId),
+        givenName: asText(node["x-executor-toolPath"]).trim(),
         tag:
           asList(node.tags)
             .map(asText)

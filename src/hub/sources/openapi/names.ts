@@ -5,6 +5,8 @@ export interface Nameable {
   path: string;
   operationId: string;
   tag: string;
+  /** The name that a spec written for Executor gives it, if any. */
+  givenName: string;
 }
 
 const VERSION = /^v\d+([._-]\d+)?$/i;
@@ -38,6 +40,7 @@ function groupOf({ tag, path }: Nameable): string {
 
 /** The names that Executor tries, in order, until one is unique. */
 function executorNames(operation: Nameable): string[] {
+  if (/^[\w.-]+$/.test(operation.givenName)) return [operation.givenName];
   const { path } = operation;
   const method = operation.method.toLowerCase();
   const id = operation.operationId || `${method}_${path.replace(/[^a-zA-Z\d]+/g, "_")}`.replace(/_+$/, "");
