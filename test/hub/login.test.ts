@@ -83,7 +83,7 @@ test("an OpenAPI integration logs in at the endpoints of its description, refres
     { home },
   );
   const client = await hub.connect();
-  const me = async () => textOf(await client.callTool({ name: "notes_whoami", arguments: {} }));
+  const me = async () => textOf(await client.callTool({ name: "notes_me_whoami", arguments: {} }));
   expect(await me()).toContain("talaria hub login notes");
   expect(service.seen).toEqual([]);
 
@@ -126,6 +126,6 @@ test("APIs with client credentials need no login", async () => {
   writeFiles(home, { "notes.yaml": described(`${other.issuer}/token`) });
   await hub.cli("refresh", "rest");
   service.forget("ClientCredentials");
-  expect((await run(home, ["hub", "call", "rest.whoami"])).stdout).toContain("has moved");
+  expect((await run(home, ["hub", "call", "rest.me.whoami"])).stdout).toContain("has moved");
   expect(other.grants).toEqual([]);
 });
