@@ -110,12 +110,11 @@ function contextOf({ person, transcript, signal }: Turn, key: string, startedCal
   return {
     signal,
     recordUsage,
-    recordUsage,
     ask: (question, choices, withdrawn) => person.ask(`${key}:${questions++}`, question, choices, withdrawn),
-    async approve(approval) {
+    async approve(approval, withdrawn) {
       // Nothing runs while the hub waits, so a restart may make this call again, and will meet the same approval.
       if (startedCall) await transcript.markStarted(undefined);
-      const decision = await person.approve(`${key}:${approval.id}`, approval);
+      const decision = await person.approve(`${key}:${approval.id}`, approval, withdrawn);
       if (startedCall) await transcript.markStarted(startedCall);
       return decision;
     },

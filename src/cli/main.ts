@@ -27,3 +27,6 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else reportFailure(error);
 }
+
+// The command has closed what it opened. A library's stray timer or socket must not keep the process alive.
+process.stdout.write("", () => process.stderr.write("", () => process.exit()));

@@ -34,18 +34,25 @@ export function personBehind(
 
   return {
     present: !message.unattended,
-    async approve(key, action) {
+    async approve(key, action, withdrawn) {
       const answer = await put(key, {
         kind: "approval",
         text: "May I do this?",
         action: `${action.tool} ${JSON.stringify(action.arguments, null, 2)}`,
         choices: DECISIONS,
+        withdrawn,
         waitMs: (config().approvals.timeout || Infinity) * 1000,
       });
       return DECISIONS.find((decision) => decision === answer);
     },
-    ask: (key, text, choices) =>
-      put(key, { kind: "clarify", text, choices, waitMs: (config().agent.clarify_timeout || Infinity) * 1000 }),
+    ask: (key, text, choices, withdrawn) =>
+      put(key, {
+        kind: "clarify",
+        text,
+        choices,
+        withdrawn,
+        waitMs: (config().agent.clarify_timeout || Infinity) * 1000,
+      }),
     async hasGranted(tool) {
       const grant = db.selectFrom("grants").select("tool").where("caller", "=", caller).where("tool", "=", tool);
       return (await grant.executeTakeFirst()) !== undefined;

@@ -13,6 +13,8 @@ const MAX_WAIT_MS = 2 ** 31 - 1;
 export interface Asking extends Question {
   text: string;
   waitMs: number;
+  /** Aborts when the answer is no longer wanted. */
+  withdrawn?: AbortSignal;
 }
 
 export class Questions {
@@ -28,12 +30,14 @@ export class Questions {
   }
 
   /** Asks whoever wrote `message`, and waits. Undefined means that no answer came in time. */
-  async ask(message: Incoming, asking: Asking, signal: AbortSignal): Promise<string | undefined> {
+  async ask(message: Incoming, { withdrawn, ...asking }: Asking, signal: AbortSignal): Promise<string | undefined> {
     const { id } = asking;
     const { promise: woken, resolve: wake } = Promise.withResolvers<void>();
     const onAbort = (): void => wake();
     this.#waiting.set(id, wake);
-    signal.addEventListener("abort", onAbort);
+    const ended = withdrawn ? AbortSignal.any([signal, withdrawn]) : signal;
+    ended.addEventListener("abort", onAbort);
+    if (ended.aborted) wake();
     let timer: NodeJS.Timeout | undefined;
     try {
       signal.throwIfAborted();
@@ -48,7 +52,7 @@ export class Questions {
       return (await this.#read(id))?.answer ?? undefined;
     } finally {
       clearTimeout(timer);
-      signal.removeEventListener("abort", onAbort);
+      ended.removeEventListener("abort", onAbort);
       this.#waiting.delete(id);
     }
   }

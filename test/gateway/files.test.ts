@@ -12,6 +12,8 @@ const picture = { files: [{ name: "cat.png", data: PNG, type: "image/png" }] };
 const seesImages = { config: { agent: { image_input_mode: "native" } } };
 const imagesIn = (request) => request.messages.flatMap(({ images }) => images ?? []).length;
 
+const attachmentsOf = ({ discord }) => discord.messages().flatMap(({ attachments }) => attachments);
+
 function pdfOf(text) {
   const page = `BT /F1 12 Tf 20 100 Td (${text}) Tj ET`;
   const objects = [
@@ -71,9 +73,11 @@ test("an image that the provider refuses becomes a note, the person is told, and
 test("a tool's image is shown to the model and attached to the answer", async () => {
   const agent = await startAgent([calls("mcp_errands_look"), "Here"], seesImages);
   agent.errands.during = () => [{ type: "image", mimeType: "image/png", data: PNG.toString("base64") }];
-  const reply = await agent.next(() => agent.discord.say("Draw"));
+  await agent.say("Draw");
   expect(imagesIn(agent.model.requests[1])).toBe(1);
-  expect(reply.attachments.map((attachment) => Buffer.from(agent.discord.file(attachment)))).toEqual([PNG]);
+  await expect
+    .poll(() => attachmentsOf(agent).map((attachment) => Buffer.from(agent.discord.file(attachment))))
+    .toEqual([PNG]);
 });
 
 test("an answer can attach a file of the workspace, and nothing else of the home", async () => {
@@ -82,7 +86,7 @@ test("an answer can attach a file of the workspace, and nothing else of the home
   const paths = ["workspace/report.txt", "workspace/link", "workspace/../.env"];
   agent.model.steps.push(`See:\n${paths.map((path) => `MEDIA:${agent.home}/${path}`).join("\n")}`);
   const reply = await agent.next(() => agent.discord.say("Report"));
-  expect(reply.attachments.map(({ filename }) => filename)).toEqual(["report.txt"]);
+  await expect.poll(() => attachmentsOf(agent).map(({ filename }) => filename)).toEqual(["report.txt"]);
   expect(reply.content).toContain("link is not a file that I may send");
 });
 
