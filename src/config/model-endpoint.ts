@@ -2,6 +2,7 @@
 import type { JsonObject } from "../runtime/json.ts";
 import type { Env } from "../runtime/runtime.ts";
 import { suggest } from "../runtime/text.ts";
+import { timerMs } from "../runtime/time.ts";
 import type { ModelEntry, ModelsSettings } from "./models.ts";
 import { BUILT_INS, builtInAt, builtInNamed, sameOrigin, type ApiMode, type BuiltIn } from "./providers.ts";
 
@@ -26,7 +27,6 @@ export interface Endpoint {
 
 const API_MODES: readonly string[] = ["chat_completions", "codex_responses", "anthropic_messages"] satisfies ApiMode[];
 const UNNAMED = new Set(["auto", "main", "custom"]);
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function resolveEndpoint(written: ModelEntry, settings: ModelsSettings, env: Env): Endpoint {
   const entry = inherit(withAlias(written, settings), settings);
@@ -62,9 +62,9 @@ export function resolveEndpoint(written: ModelEntry, settings: ModelsSettings, e
     vision: entry.supports_vision,
     reasoningEffort: (entry.reasoning_effort ?? settings.reasoningEffort)?.toLowerCase(),
     deadlines: {
-      outputMs: milliseconds(entry.first_byte_timeout_seconds ?? 300),
-      idleMs: milliseconds(entry.stale_timeout_seconds ?? 180),
-      totalMs: milliseconds(entry.request_timeout_seconds ?? 1800),
+      outputMs: timerMs(entry.first_byte_timeout_seconds ?? 300),
+      idleMs: timerMs(entry.stale_timeout_seconds ?? 180),
+      totalMs: timerMs(entry.request_timeout_seconds ?? 1800),
     },
     problem: problem(),
   };
@@ -154,9 +154,4 @@ function keyNamesFor(baseUrl: string, builtIn: BuiltIn | undefined, env: Env): s
 function guessApiMode(baseUrl: string, builtIn: BuiltIn | undefined): ApiMode {
   if (builtIn === BUILT_INS.anthropic || /\/anthropic(\/v1)?$/.test(baseUrl)) return "anthropic_messages";
   return builtInAt(baseUrl)?.apiMode ?? "chat_completions";
-}
-
-/** Zero means no limit. */
-function milliseconds(seconds: number): number {
-  return Math.min(seconds * 1000 || Infinity, LONGEST_TIMER_MS);
 }

@@ -1,5 +1,12 @@
 import { setTimeout as delay } from "node:timers/promises";
 
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** A setting in seconds as a timer's delay. 0 means never, and so does more than a timer can hold. */
+export function timerMs(seconds: number): number {
+  return Math.min(seconds * 1000 || LONGEST_TIMER_MS, LONGEST_TIMER_MS);
+}
+
 /** Waits, and rejects with the signal's reason if it aborts first. */
 export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   await delay(ms, undefined, { signal }).catch(() => signal?.throwIfAborted());

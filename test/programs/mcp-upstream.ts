@@ -12,6 +12,8 @@ const { values } = parseArgs({
     stubborn: { type: "boolean" },
     /** Prints a banner among its messages, and megabytes on stderr. */
     noisy: { type: "boolean" },
+    /** Exits soon after it was first spoken to. */
+    frail: { type: "boolean" },
     /** A file to which it adds its process id. */
     pids: { type: "string" },
   },
@@ -28,6 +30,8 @@ if (values.noisy) {
   await new Promise((resolve) => process.stderr.write("debug: still starting\n".repeat(200_000), resolve));
   process.stdin.on("data", banner);
 }
+
+if (values.frail) process.stdin.once("data", () => setTimeout(() => process.exit(1), 500));
 
 const state = upstreamState();
 serveStdio(() => createUpstream(state), { legacy: values.stateless ? "reject" : "serve" });

@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { text } from "node:stream/consumers";
 import type { Command } from "commander";
 import { editConfig } from "../../config/edit.ts";
 import { saveVariable } from "../../config/env-file.ts";
@@ -9,7 +8,7 @@ import { credentialsIn } from "../../mcp/client/server-secrets.ts";
 import { fileLoginStore } from "../../mcp/oauth/file-store.ts";
 import { TalariaError } from "../../runtime/errors.ts";
 import type { Env } from "../../runtime/runtime.ts";
-import { HEADER, pairs } from "../arguments.ts";
+import { HEADER, pairs, readSecret } from "../arguments.ts";
 import { findServer } from "../mcp-servers.ts";
 import { badUsage, say } from "../output.ts";
 import { startRuntime } from "../start.ts";
@@ -95,10 +94,7 @@ async function httpEntry(url: string, words: string[], options: AddOptions): Pro
 }
 
 async function readToken(): Promise<string> {
-  const typed = process.stdin.isTTY
-    ? await (await import("@clack/prompts")).password({ message: "Bearer token", output: process.stderr })
-    : await text(process.stdin);
-  const token = typeof typed === "string" ? typed.trim().replace(/^Bearer +/i, "") : "";
+  const token = (await readSecret("Bearer token")).trim().replace(/^Bearer +/i, "");
   if (!/^\S+$/.test(token)) throw badUsage("No token was given.", "Pipe it in, or use --header.");
   return token;
 }

@@ -1,12 +1,6 @@
 import { TalariaError } from "../../runtime/errors.ts";
+import { timerMs } from "../../runtime/time.ts";
 import type { CallContext } from "../service.ts";
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-/** A setting in seconds as a timer's delay. 0 means never, and so does more than a timer can hold. */
-export function timerMs(seconds: number): number {
-  return Math.min(seconds * 1000 || LONGEST_TIMER_MS, LONGEST_TIMER_MS);
-}
 
 export interface Limits {
   /** Seconds of silence. */

@@ -1,8 +1,8 @@
 // Finds the transport and the revision that a server speaks.
 import { codeOf, explain, TalariaError } from "../../runtime/errors.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { timerMs } from "../../runtime/time.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
-import { timerMs } from "./call.ts";
 import { HttpError } from "./http-problems.ts";
 import { Endpoint, type Authorization } from "./http.ts";
 import type { PeerEvents } from "./peer.ts";

@@ -2,10 +2,9 @@
 import type { CreateMessageRequestParams } from "@modelcontextprotocol/client";
 import type { McpServerSettings } from "../../config/mcp-servers.ts";
 import { isObject, type JsonObject } from "../../runtime/json.ts";
-import { unlessAborted } from "../../runtime/time.ts";
+import { timerMs, unlessAborted } from "../../runtime/time.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import type { AskOptions, CallContext, ElicitRequestParams, ElicitResult } from "../service.ts";
-import { timerMs } from "./call.ts";
 
 type Asking = AskOptions & { signal: AbortSignal };
 

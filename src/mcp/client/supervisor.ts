@@ -2,9 +2,8 @@
 import type { ServerNotification } from "@modelcontextprotocol/client";
 import { codeOf, TalariaError } from "../../runtime/errors.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import { backoff, unlessAborted } from "../../runtime/time.ts";
+import { backoff, timerMs, unlessAborted } from "../../runtime/time.ts";
 import { RpcError } from "../rpc-error.ts";
-import { timerMs } from "./call.ts";
 import { notConnected, openSession } from "./handshake.ts";
 import { isRateLimit } from "./http-problems.ts";
 import type { Authorization } from "./http.ts";
@@ -38,14 +37,15 @@ export class Supervisor {
   readonly #closed = new AbortController();
   /** Sessions that are finishing their calls, or closing. */
   readonly #leaving = new Set<Session>();
-  readonly #timers: Partial<Record<"retry" | "keepAlive" | "idle" | "lifetime", NodeJS.Timeout>> = {};
+  readonly #timers: Partial<Record<"retry" | "stable" | "keepAlive" | "idle" | "lifetime", NodeJS.Timeout>> = {};
   #session: Session | undefined;
   #opening: Promise<Session> | undefined;
   #checking: Promise<void> | undefined;
   #isCheckDue = false;
   #isWornOut = false;
-  #openedAt = 0;
   #failures = 0;
+  /** Sessions lost in a row. A server that keeps dying is not called ready until one of them proves itself. */
+  #losses = 0;
   #inUse = 0;
 
   constructor(server: Server, runtime: Runtime, duties: Duties) {
@@ -61,8 +61,7 @@ export class Supervisor {
     try {
       session = this.#session ?? (await unlessAborted(signal, this.#connect()));
       const result = await work(session);
-      this.#failures = 0;
-      if (session === this.#session) this.#enter("ready");
+      if (session === this.#session) this.#proven();
       return result;
     } catch (error) {
       if (!session || signal.aborted) throw error;
@@ -101,7 +100,7 @@ export class Supervisor {
     this.#checking = this.#duties
       .list(session)
       .then(
-        () => void (session === this.#session && this.#enter("ready")),
+        () => void (session === this.#session && this.#losses < 2 && this.#enter("ready")),
         (error: unknown) => this.#judgeCheck(session, error, isSuspect),
       )
       .finally(() => {
@@ -161,7 +160,9 @@ export class Supervisor {
     const { url, lifecycle, keepalive_interval: interval, ...own } = this.#server.settings;
     const idle = own.idle_timeout_seconds ?? lifecycle.idle_timeout_seconds;
     const lifetime = own.max_lifetime_seconds ?? lifecycle.max_lifetime_seconds;
-    [this.#session, this.#openedAt, this.#isWornOut] = [session, performance.now(), false];
+    this.#session = session;
+    this.#isWornOut = false;
+    if (this.#failures > 0) this.#timers.stable = setTimeout(() => this.#proven(), STABLE_MS).unref();
     if (interval) this.#timers.keepAlive = setInterval(() => this.check(), timerMs(interval)).unref();
     if (idle && !url) this.#timers.idle = setTimeout(() => this.#inUse === 0 && this.#recycle(), timerMs(idle)).unref();
     if (lifetime && !url) {
@@ -170,6 +171,12 @@ export class Supervisor {
         if (this.#inUse === 0) this.#recycle();
       }, timerMs(lifetime)).unref();
     }
+    if (this.#losses < 2) this.#enter("ready");
+  }
+
+  #proven(): void {
+    clearTimeout(this.#timers.stable);
+    this.#failures = this.#losses = 0;
     this.#enter("ready");
   }
 
@@ -180,6 +187,7 @@ export class Supervisor {
   }
 
   #recycle(): void {
+    this.#failures = this.#losses = 0;
     this.#release();
     this.#enter("idle");
   }
@@ -204,7 +212,7 @@ export class Supervisor {
   /** A single loss is mended at once, and counts as a failure only if that does not work. */
   #lose(session: Session, error: unknown): void {
     if (session !== this.#session) return;
-    if (performance.now() - this.#openedAt > STABLE_MS) this.#failures = 0;
+    if (codeOf(error) !== "login_required") this.#losses++;
     this.#release();
     if (this.#failures > 0 || codeOf(error) === "login_required") return void this.#fail(error);
     this.#failures++;
@@ -215,6 +223,7 @@ export class Supervisor {
   #fail(error: unknown): TalariaError {
     const { code, message, hint } = notConnected(this.#server.name, error);
     const { secrets } = this.#runtime;
+    clearTimeout(this.#timers.stable);
     const problem = new TalariaError(code, secrets.mask(message), { hint: hint && secrets.mask(hint), cause: error });
     if (code !== "login_required") {
       const wait = backoff(++this.#failures, FIRST_RETRY_MS, LONGEST_RETRY_MS);
@@ -227,7 +236,7 @@ export class Supervisor {
   #release(): void {
     const session = this.#session;
     this.#session = undefined;
-    for (const name of ["keepAlive", "idle", "lifetime"] as const) {
+    for (const name of ["stable", "keepAlive", "idle", "lifetime"] as const) {
       clearTimeout(this.#timers[name]);
       this.#timers[name] = undefined;
     }

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { mcpKeys } from "../../../src/config/mcp-servers.ts";
 import { Connections } from "../../../src/mcp/client/connections.ts";
 import { TOOL_NAMES } from "../../fakes/mcp-upstream.ts";
@@ -76,13 +76,23 @@ test("keeps trying a child that exits at every start, says so once, and recovers
   expect(connection.problem).toBeUndefined();
 });
 
+test("does not call a child ready again and again when it dies soon after every start", async () => {
+  const file = join(makeFolder({ pids: "" }), "pids");
+  const states = [];
+  const connection = connect(child("--frail", "--pids", file), { onState: ({ state }) => states.push(state) });
+  connection.start();
+  const third = () => Number(readFileSync(file, "utf8").split("\n")[2]);
+  await expect.poll(() => third() > 0 && !isRunning(third())).toBe(true);
+  expect(states.slice(states.indexOf("failed"))).toEqual(["failed"]);
+});
+
 test("replaces a child that has stopped answering", async () => {
   const connection = connect({ ...child(), timeout: 0.5, connect_timeout: 3 });
-  const pid = await pidOf(connection);
+  const pid = await vi.waitFor(() => pidOf(connection), 20_000);
   process.kill(pid, "SIGSTOP");
   await expect(textOf(connection, "echo")).rejects.toMatchObject({ code: "timeout" });
   await expect.poll(() => isRunning(pid)).toBe(false);
-  expect(await pidOf(connection)).not.toBe(pid);
+  await expect.poll(() => pidOf(connection)).not.toBe(pid);
 });
 
 test("refuses a line that passes the size limit", async () => {
