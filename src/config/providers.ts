@@ -17,13 +17,13 @@ export const BUILT_INS: Readonly<Record<string, BuiltIn>> = {
     baseUrl: "https://api.anthropic.com",
     keyNames: ["ANTHROPIC_API_KEY"],
     apiMode: "anthropic_messages",
-    model: "claude-sonnet-4-6",
+    model: "claude-sonnet-5-6",
   },
   openai: {
     baseUrl: "https://api.openai.com/v1",
     keyNames: ["OPENAI_API_KEY"],
     apiMode: "codex_responses",
-    model: "gpt-5.4",
+    model: "gpt-6.1-terra",
   },
   gemini: {
     baseUrl: "https://generativelanguage.googleapis.com/v1beta/openai",

@@ -6,7 +6,7 @@ import { shorten } from "../runtime/text.ts";
 import { backoff, sleep } from "../runtime/time.ts";
 import { blamesImage, isOverflow, ModelFailure, windowIn } from "./failure.ts";
 import type { Model } from "./model.ts";
-import { learnQuirk } from "./quirks.ts";
+import { learnQuirk, type Quirks } from "./quirks.ts";
 import type { ModelEvent, ModelReply, ModelRequest } from "./types.ts";
 
 /** A longer `Retry-After` is not waited for while another model can answer. */
@@ -59,13 +59,20 @@ export class Chain {
   async #askPatiently(model: Model, request: ModelRequest, isLast: boolean): Promise<ModelReply | ModelFailure> {
     // One that failed last time gets a single try, so that looking for its return costs little.
     const attempts = model.failures > 0 && !isLast ? 1 : this.#settings().attempts;
+    // What a refusal seems to teach is kept only if it leads to an answer.
+    const quirks = new Set(model.quirks);
     for (let attempt = 1, lessons = 0; ;) {
-      const outcome = await askOnce(model, request);
-      if (!(outcome instanceof ModelFailure)) return outcome;
-      this.#throwIfMendable(model, outcome, request);
-      if (lessons++ < MAX_LESSONS && this.#learn(model, outcome)) continue;
-
+      const outcome = await askOnce(model, request, quirks);
+      if (!(outcome instanceof ModelFailure)) {
+        if (lessons > 0) this.#adopt(model, quirks);
+        return outcome;
+      }
       this.#runtime.log.info({ model: model.name, attempt, error: outcome }, "A model request failed.");
+      this.#throwIfMendable(model, outcome, request);
+      if (lessons < MAX_LESSONS && learnQuirk(quirks, outcome)) {
+        lessons++;
+        continue;
+      }
       const mayPass = outcome.kind === "passing" || (outcome.kind === "stalled" && isLast && attempt === 1);
       const wait = outcome.retryAfterMs ?? backoff(attempt, 400, 8000);
       if (!mayPass || attempt++ >= attempts || wait > (isLast ? LAST_MODEL_WAIT_MS : SHORT_WAIT_MS)) return outcome;
@@ -86,11 +93,11 @@ export class Chain {
     }
   }
 
-  #learn(model: Model, failure: ModelFailure): boolean {
-    const quirk = learnQuirk(model.quirks, failure);
-    if (quirk) this.#runtime.log.info({ model: model.name, quirk, error: failure }, "Adapted requests to a model.");
-    if (quirk === "no-tools") this.#notify(`${model.name} cannot use tools, so it answers without them.`);
-    return quirk !== undefined;
+  #adopt(model: Model, quirks: Quirks): void {
+    const hasLostTools = quirks.has("no-tools") && !model.quirks.has("no-tools");
+    model.quirks = quirks;
+    this.#runtime.log.info({ model: model.name, quirks: [...quirks] }, "Requests were adapted to a model.");
+    if (hasLostTools) this.#notify(`${model.name} cannot use tools, so it answers without them.`);
   }
 
   #rest(model: Model, { kind, retryAfterMs = 0 }: ModelFailure): void {
@@ -116,10 +123,10 @@ export class Chain {
 }
 
 /** A failed attempt takes back what it streamed. */
-async function askOnce(model: Model, request: ModelRequest): Promise<ModelReply | ModelFailure> {
+async function askOnce(model: Model, request: ModelRequest, quirks: Quirks): Promise<ModelReply | ModelFailure> {
   let hasStreamed = false;
   try {
-    return await model.ask(request, (event: ModelEvent) => {
+    return await model.ask(request, quirks, (event: ModelEvent) => {
       hasStreamed = true;
       request.onEvent?.(event);
     });

@@ -33,7 +33,7 @@ const NETWORK_FAULTS: Record<string, string> = {
 export class Model {
   readonly name: string;
   readonly endpoint: Endpoint;
-  readonly quirks: Quirks;
+  quirks: Quirks;
   /** Requests in a row that it failed, and until when others go before it. */
   failures = 0;
   restsUntil = 0;
@@ -61,11 +61,11 @@ export class Model {
   }
 
   /** One attempt. Throws a `ModelFailure`, or the reason of the request's signal. */
-  async ask(request: ModelRequest, onEvent: (event: ModelEvent) => void): Promise<ModelReply> {
+  async ask(request: ModelRequest, quirks: Quirks, onEvent: (event: ModelEvent) => void): Promise<ModelReply> {
     const { endpoint } = this;
     if (endpoint.problem) throw new ModelFailure("down", endpoint.problem);
-    const stream = endpoint.streaming && !this.quirks.has("no-stream");
-    const { body, tokens } = await this.#encode(request, stream);
+    const stream = endpoint.streaming && !quirks.has("no-stream");
+    const { body, tokens } = await this.#encode(request, quirks, stream);
     const deadlines = new Deadlines(endpoint.deadlines, stream, request.signal);
     const draft = new Draft(onEvent);
     try {
@@ -82,8 +82,8 @@ export class Model {
     return draft.finish(this.name, tokens);
   }
 
-  async #encode(request: ModelRequest, stream: boolean): Promise<{ body: string; tokens: number }> {
-    const { name: model, endpoint, quirks } = this;
+  async #encode(request: ModelRequest, quirks: Quirks, stream: boolean): Promise<{ body: string; tokens: number }> {
+    const { name: model, endpoint } = this;
     const messages = await replay(request.messages, model, quirks);
     const fields = this.#format.body({
       endpoint,
@@ -91,21 +91,28 @@ export class Model {
       quirks,
       system: request.system.toWellFormed(),
       messages,
-      maxTokens: request.maxTokens ? Math.min(request.maxTokens, endpoint.maxTokens ?? Infinity) : endpoint.maxTokens,
+      maxTokens: await this.#outputLimit(request),
       effort: quirks.has("no-effort") ? undefined : endpoint.reasoningEffort,
       stream,
     });
     const rest = JSON.stringify({ ...fields, ...endpoint.extraBody });
     const hasTools = request.tools.length > 0 && !quirks.has("no-tools");
-    const body = hasTools ? `{"tools":${this.#encodeTools(request.tools)},${rest.slice(1)}` : rest;
+    const body = hasTools ? `{"tools":${this.#encodeTools(request.tools, quirks)},${rest.slice(1)}` : rest;
 
     const pictures = messages.flatMap(picturesIn);
     const textLength = pictures.reduce((length, { data }) => length - data.length, body.length);
     return { body, tokens: Math.ceil(textLength / 4) + pictures.length * IMAGE_TOKENS };
   }
 
-  #encodeTools(tools: readonly ToolSchema[]): string {
-    const dialect = this.quirks.has("bare-schemas") ? "bare" : this.quirks.has("plain-schemas") ? "plain" : "full";
+  /** The limit counts against the window, so it must leave room for the prompt. */
+  async #outputLimit({ maxTokens }: ModelRequest): Promise<number | undefined> {
+    const given = Math.min(maxTokens || Infinity, this.endpoint.maxTokens ?? Infinity);
+    const [wanted, share] = given < Infinity ? [given, 1 / 2] : [this.#format.defaultMaxTokens, 1 / 8];
+    return wanted && Math.min(wanted, Math.floor((await this.traits()).contextLength * share));
+  }
+
+  #encodeTools(tools: readonly ToolSchema[], quirks: Quirks): string {
+    const dialect = quirks.has("bare-schemas") ? "bare" : quirks.has("plain-schemas") ? "plain" : "full";
     const kept = this.#toolsJson.get(tools);
     if (kept?.dialect === dialect) return kept.json;
     const encoded = tools.map(({ name, description, parameters }) =>

@@ -11,11 +11,11 @@ export interface Traits {
 
 /** Models that only their makers serve, so the name settles it. Each figure is the least of its family. */
 const HOSTED: [RegExp, number][] = [
-  [/gemini/i, 1_000_000],
-  [/claude/i, 200_000],
-  [/gpt-4\.1/i, 1_000_000],
-  [/gpt-4o|gpt-5.*-(chat|spark)/i, 128_000],
-  [/gpt-[5-9]/i, 272_000],
+  [/^gemini/, 1_000_000],
+  [/^claude/, 200_000],
+  [/^gpt-4\.1/, 1_000_000],
+  [/^gpt-(4o|5.*-(chat|spark))/, 128_000],
+  [/^gpt-[5-9]/, 272_000],
 ];
 const TEXT_ONLY = /deepseek(?!.*vl)|gpt-oss|gpt-3\.5/i;
 const NOT_FOR_CHAT = /embed|rerank|whisper|tts|image|bge-|minilm/i;
@@ -30,7 +30,8 @@ export async function firstModel(connection: Connection): Promise<string | undef
 }
 
 export async function probeTraits(connection: Connection, model: string): Promise<Traits> {
-  const hosted = HOSTED.find(([pattern]) => pattern.test(model));
+  const family = model.toLowerCase().replace(/^.*\//, "");
+  const hosted = HOSTED.find(([pattern]) => pattern.test(family));
   if (hosted) return { contextLength: hosted[1] };
   const listed = objectsIn((await connection.lookUp("/models")).data);
   const isModel = ({ id }: JsonObject): boolean => id === model || id === `${model}:latest`;

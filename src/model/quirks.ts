@@ -32,6 +32,12 @@ const BAD_SCHEMA =
   /function_?declarations|input_schema|invalid schema|invalid_function_parameters|function\.parameters|json.schema|parse grammar/i;
 const UNKNOWN_FIELD = /unknown|unrecognized|unsupported|not (permitted|allowed|supported)|extra.(forbidden|inputs)/i;
 
+/** A field that a quirk adds, which another host of the same model may not know. */
+const BY_FIELD: [string, Quirk][] = [
+  ["reasoning_content", "reasoning-back"],
+  ["extra_content", "signed-calls"],
+];
+
 /** A refusal teaches the first matching quirk that the model does not have yet. */
 const BY_REFUSAL: [RegExp, Quirk][] = [
   [/missing.{0,20}thought.?signature|thought.?signature.{0,20}(missing|required)/i, "signed-calls"],
@@ -40,6 +46,7 @@ const BY_REFUSAL: [RegExp, Quirk][] = [
     "no-native",
   ],
   [/does not support tools|tools param requires|enable-auto-tool-choice|support tool use/i, "no-tools"],
+  [/reasoning_content/, "reasoning-back"],
   [BAD_SCHEMA, "plain-schemas"],
   [BAD_SCHEMA, "bare-schemas"],
   [/max_completion_tokens/, "completion-tokens"],
@@ -57,17 +64,12 @@ export function guessQuirks(model: string, baseUrl: string): Quirks {
   return new Set(BY_NAME.flatMap(([pattern, quirks]) => (pattern.test(name) ? quirks : [])));
 }
 
-/** Changes `quirks` to suit a refusal. Returns the quirk, or undefined if the same request would be sent again. */
-export function learnQuirk(quirks: Quirks, { status, detail }: ModelFailure): Quirk | undefined {
-  if (status === 429) return undefined;
-  for (const [field, quirk] of [
-    [/reasoning_content/, "reasoning-back"],
-    [/extra_content/, "signed-calls"],
-  ] as const) {
-    if (field.test(detail) && UNKNOWN_FIELD.test(detail)) return quirks.delete(quirk) ? quirk : undefined;
-  }
-  const lessons = /reasoning_content/.test(detail) ? [[/./, "reasoning-back"] as const] : BY_REFUSAL;
-  const quirk = lessons.find(([pattern, lesson]) => !quirks.has(lesson) && pattern.test(detail))?.[1];
-  if (quirk) quirks.add(quirk);
-  return quirk;
+/** Changes `quirks` to suit a refusal. Returns false if the same request would be sent again. */
+export function learnQuirk(quirks: Quirks, { status, detail }: ModelFailure): boolean {
+  if (status === 429) return false;
+  const unwanted = UNKNOWN_FIELD.test(detail) && BY_FIELD.find(([field]) => detail.includes(field));
+  if (unwanted) return quirks.delete(unwanted[1]);
+  const lesson = BY_REFUSAL.find(([pattern, quirk]) => !quirks.has(quirk) && pattern.test(detail));
+  if (lesson) quirks.add(lesson[1]);
+  return lesson !== undefined;
 }

@@ -15,11 +15,11 @@ export async function readReply(response: Response, reader: Reader, draft: Draft
     onEvent({ event, data }) {
       if (draft.isDone) return;
       if (data.trim() === "[DONE]") return void (draft.isDone = true);
-      if (event === "ping" || event === "keepalive" || data.trim() === "") return;
       const value = parseJson(data);
       if (event === "error") throw streamFailure(value ?? data);
-      const isPing = isObject(value) && value.type === "ping";
-      if (!isPing) deadlines.progressed();
+      const name = isObject(value) ? (value.type ?? event) : event;
+      if (name === "ping" || name === "keepalive" || !/^\s*[{[]/.test(data)) return;
+      deadlines.progressed();
       reader.event(checked(value));
     },
   });

@@ -1,5 +1,5 @@
 // Rewrites a tool's JSON Schema into what a provider accepts: one keyword that it dislikes fails the whole request.
-import { isObject, type JsonObject } from "../runtime/json.ts";
+import { follow, isObject, type JsonObject } from "../runtime/json.ts";
 
 /** `full` suits most providers, `plain` is the subset that Gemini takes, and `bare` is the last resort. */
 export type Dialect = "full" | "plain" | "bare";
@@ -36,7 +36,7 @@ export function rewriteSchema(root: JsonObject, dialect: Dialect): JsonObject {
 
 /** `above` holds the enclosing schemas, so that a recursive one ends where it would repeat. */
 function rewrite(source: unknown, walk: Walk, above: unknown[]): JsonObject {
-  const target = isObject(source) && typeof source.$ref === "string" ? lookUp(walk.root, source.$ref) : source;
+  const target = isObject(source) && typeof source.$ref === "string" ? follow(walk.root, source.$ref) : source;
   const node = flatten(source, walk, 0);
   const isCut = walk.nodesLeft-- <= 0 || above.length >= MAX_DEPTH || (isObject(target) && above.includes(target));
   const child = (inner: unknown): JsonObject => rewrite(inner, walk, [...above, target]);
@@ -68,7 +68,7 @@ function flatten(source: unknown, walk: Walk, depth: number): JsonObject {
   if (!isObject(source) || depth > MAX_DEPTH) return {};
   const { $ref, allOf, ...own } = source;
   const parts: unknown[] = Array.isArray(allOf) ? [...allOf] : [];
-  if (typeof $ref === "string") parts.push(lookUp(walk.root, $ref));
+  if (typeof $ref === "string") parts.push(follow(walk.root, $ref));
   for (const key of ["anyOf", "oneOf"]) {
     if (!Array.isArray(own[key])) continue;
     const branches: unknown[] = own[key].filter((branch) => isObject(branch) && branch.type !== "null");
@@ -80,15 +80,6 @@ function flatten(source: unknown, walk: Walk, depth: number): JsonObject {
   const joined = Object.fromEntries(all.flatMap(Object.entries).filter(([, value]) => value !== undefined));
   if (joined.properties) joined.properties = Object.assign({}, ...all.map((part) => part.properties));
   return { ...joined, required: all.flatMap((part) => part.required ?? []) };
-}
-
-function lookUp(root: JsonObject, reference: string): unknown {
-  if (!reference.startsWith("#")) return undefined;
-  const keys = reference.split("/").slice(1);
-  return keys.reduce<unknown>((node, key) => {
-    const name = process.getBuiltinModule("node:querystring").unescape(key).replaceAll("~1", "/").replaceAll("~0", "~");
-    return (node as JsonObject | null | undefined)?.[name];
-  }, root);
 }
 
 function typesOf(node: JsonObject): unknown[] {

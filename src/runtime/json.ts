@@ -19,3 +19,15 @@ export function canonicalJson(value: unknown): string {
     isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
   );
 }
+
+/** What a local reference such as `#/a/b` points at in `root`, if anything. */
+export function follow(root: unknown, ref: string): unknown {
+  if (ref !== "#" && !ref.startsWith("#/")) return undefined;
+  let node = root;
+  for (const step of ref.split("/").slice(1)) {
+    const key = process.getBuiltinModule("node:querystring").unescape(step).replaceAll("~1", "/").replaceAll("~0", "~");
+    if (typeof node !== "object" || node === null || !Object.hasOwn(node, key)) return undefined;
+    node = (node as JsonObject)[key];
+  }
+  return node;
+}

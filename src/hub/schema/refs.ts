@@ -1,5 +1,5 @@
 // `$ref` in a tool's schema. It points into that schema, or at the definitions that the tools of one API share.
-import { isObject, type JsonObject } from "../../runtime/json.ts";
+import { follow, isObject, type JsonObject } from "../../runtime/json.ts";
 
 /** Shared schemas by name. `#/$defs/NAME` refers to one. */
 export type Definitions = Readonly<Record<string, unknown>>;
@@ -9,18 +9,6 @@ const PREFIX = "#/$defs/";
 /** `name` must need no escaping in a JSON pointer. */
 export function refTo(name: string): { $ref: string } {
   return { $ref: PREFIX + name };
-}
-
-/** What a local reference such as `#/a/b` points at in `root`, if anything. */
-export function follow(root: unknown, ref: string): unknown {
-  if (ref !== "#" && !ref.startsWith("#/")) return undefined;
-  let node = root;
-  for (const step of ref.split("/").slice(1)) {
-    const key = process.getBuiltinModule("node:querystring").unescape(step).replaceAll("~1", "/").replaceAll("~0", "~");
-    if (typeof node !== "object" || node === null || !Object.hasOwn(node, key)) return undefined;
-    node = (node as JsonObject)[key];
-  }
-  return node;
 }
 
 function sharedName(ref: string, definitions: Definitions): string | undefined {

@@ -10,23 +10,20 @@ interface Turn {
   content: JsonObject[];
 }
 
-/** The API demands a limit. */
-const DEFAULT_MAX_TOKENS = 16_384;
 const CACHED = { type: "ephemeral" };
 const THINKING_BUDGETS: Record<string, number> = { minimal: 1024, low: 2048, medium: 6144 };
 
 export const anthropic: Format = {
   path: "/messages",
+  defaultMaxTokens: 32_000,
 
   body(prompt) {
-    const { model, system, stream, endpoint } = prompt;
+    const { model, system, stream, maxTokens = 0 } = prompt;
     const turns = turnsOf(prompt.messages);
     // One mark writes this request to the cache, and one reads the request before it, however many blocks came since.
     for (const { content } of turns.filter(({ role }) => role === "user").slice(-2)) {
       content.push({ ...content.pop(), cache_control: CACHED });
     }
-    const share = Math.floor((endpoint.contextLength ?? Infinity) / 4);
-    const maxTokens = prompt.maxTokens ?? Math.min(DEFAULT_MAX_TOKENS, share);
     return {
       model,
       stream,

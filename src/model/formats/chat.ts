@@ -17,8 +17,16 @@ interface Delta {
   tool_calls?: CallDelta[] | null;
 }
 
+interface Choice {
+  delta?: Delta;
+  message?: Delta;
+  finish_reason?: string | null;
+  native_finish_reason?: string | null;
+  error?: unknown;
+}
+
 interface Chunk {
-  choices?: { delta?: Delta; message?: Delta; finish_reason?: string | null; error?: unknown }[] | null;
+  choices?: Choice[] | null;
   usage?: (Partial<CompletionUsage> & { prompt_cache_hit_tokens?: number }) | null;
 }
 
@@ -54,9 +62,7 @@ export const chat: Format = {
         draft.usage = { input: usage.prompt_tokens, cached, output: usage.completion_tokens };
       }
       const choice = choices?.[0];
-      if (choice?.error) throw streamFailure(choice.error);
-      if (choice?.finish_reason === "error") throw new ModelFailure("passing", "its reply ended in an error");
-      if (choice?.finish_reason) draft.stopReason = choice.finish_reason;
+      if (choice) readEnding(choice, draft);
       const delta = (isWhole ? choice?.message : (choice?.delta ?? choice?.message)) ?? {};
       readDelta(delta, draft);
       for (const [index, call] of (delta.tool_calls ?? []).entries()) calls.add(isWhole ? { ...call, index } : call);
@@ -99,6 +105,16 @@ function encodeReply({ text, calls, reasoning, native }: ReplayedReply, { quirks
     reasoning_details: native.details,
     extra_content: native.extra,
   };
+}
+
+/** Proxies report every ending as `stop`, and keep the provider's own word beside it. */
+function readEnding({ error, finish_reason, native_finish_reason }: Choice, draft: Draft): void {
+  if (error) throw streamFailure(error);
+  if (!finish_reason) return;
+  draft.stopReason = `${finish_reason} ${native_finish_reason ?? ""}`;
+  if (/error|malformed_function_call|insufficient_system_resource/i.test(draft.stopReason)) {
+    throw new ModelFailure("passing", `its reply broke off (${native_finish_reason ?? finish_reason})`);
+  }
 }
 
 function readDelta(delta: Delta, draft: Draft): void {

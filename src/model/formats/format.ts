@@ -26,6 +26,8 @@ export interface Reader {
 
 export interface Format {
   path: string;
+  /** For a format that demands a limit. */
+  defaultMaxTokens?: number;
   /** The request without its tools, whose JSON is made once and kept. */
   body(prompt: Prompt): JsonObject;
   tool(schema: ToolSchema): JsonObject;

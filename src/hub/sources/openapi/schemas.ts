@@ -1,7 +1,7 @@
 // A spec's schemas as JSON Schema 2020-12, without examples and extensions. What is referred to is converted once.
-import { isObject, type JsonObject } from "../../../runtime/json.ts";
+import { follow, isObject, type JsonObject } from "../../../runtime/json.ts";
 import { asList, asObject, asText } from "../../schema/keywords.ts";
-import { follow, refTo, type Definitions } from "../../schema/refs.ts";
+import { refTo, type Definitions } from "../../schema/refs.ts";
 
 const MAX_DEPTH = 64;
 const MAX_HOPS = 16;
