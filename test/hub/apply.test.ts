@@ -1,10 +1,11 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { parseHubFile } from "../../src/hub/admin/hub-file.ts";
 import { freePort } from "../support/http.ts";
 import { startHub } from "../support/hub.ts";
-import { FILESYSTEM_SERVER, makeFolder, writeFiles } from "../support/talaria.ts";
+import { FILESYSTEM_SERVER, makeFolder, ROOT, writeFiles } from "../support/talaria.ts";
 import { newBank, newBankApi, newCli, STDIO_BANK } from "./bank.ts";
 
 const exported = async (cli) => parse((await cli("export")).stdout);
@@ -196,4 +197,10 @@ test("an include that was left empty holds nothing, and one that was left out ho
     {},
   );
   expect(toolkits.map(({ include }) => include)).toEqual([[], ["*"]]);
+});
+
+test("the manual's hub file is valid", () => {
+  const [, source] = readFileSync(join(ROOT, "docs/hub.md"), "utf8").match(/```yaml\n(.*?)```/s);
+  const file = parseHubFile("hub.md", source, { SHOP_TOKEN: "a-token" });
+  expect(file).toMatchObject({ warnings: [], toolkits: [{ name: "agent" }] });
 });
