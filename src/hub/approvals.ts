@@ -46,6 +46,12 @@ export class Approvals {
     return row && this.#approvalOf(row);
   }
 
+  /** Those of `ids` that exist, in that order and each once. */
+  async getAll(ids: string[]): Promise<StoredApproval[]> {
+    const found = await Promise.all([...new Set(ids)].map((id) => this.get(id)));
+    return found.filter((approval) => approval !== undefined);
+  }
+
   /** Those that wait, oldest first; with `all`, those of the last week. */
   async list({ all = false } = {}): Promise<StoredApproval[]> {
     const every = this.#store.db.selectFrom("approvals").selectAll().orderBy("created_at");

@@ -6,7 +6,9 @@ import { Audit } from "./audit.ts";
 import type { Caller } from "./caller.ts";
 import { Catalog } from "./catalog.ts";
 import { findToolkit } from "./governance.ts";
+import { Finder } from "./finder.ts";
 import { Rates } from "./rates.ts";
+import type { Scripts } from "./sandbox/scripts.ts";
 import { HUB_SCHEMA, type HubStore, type HubTables } from "./schema.ts";
 import { publish } from "./service.ts";
 import { Tokens } from "./tokens.ts";
@@ -21,6 +23,9 @@ export interface Hub {
   approvals: Approvals;
   audit: Audit;
   catalog: Catalog;
+  finder: Finder;
+  /** The sandbox, which is loaded on first use. */
+  scripts(): Promise<Scripts>;
   hasToolkit(name: string): boolean;
   /** Always the same object for a name. Throws `toolkit_not_found`. */
   toolkit(name: string): Toolkit;
@@ -41,6 +46,7 @@ export async function openHub(runtime: Runtime): Promise<Hub> {
   const callParts = { runtime, store, audit, approvals, rates: new Rates(runtime.now) };
   const toolkits = new Map<string, Toolkit>();
   const published = new Map<string, ReturnType<typeof publish>>();
+  let scripts: Promise<Scripts> | undefined;
 
   const hub: Hub = {
     runtime,
@@ -50,6 +56,9 @@ export async function openHub(runtime: Runtime): Promise<Hub> {
     audit,
     catalog,
     tokens: new Tokens(runtime, store),
+
+    finder: new Finder(runtime),
+    scripts: () => (scripts ??= import("./sandbox/scripts.ts").then(({ Scripts }) => new Scripts(hub))),
 
     hasToolkit: (name) => catalog.governance.toolkits.some((toolkit) => toolkit.name === name),
 
@@ -74,6 +83,7 @@ export async function openHub(runtime: Runtime): Promise<Hub> {
 
     async close() {
       await catalog.close();
+      await hub.finder.close();
       await audit.flush();
       await store.close();
     },

@@ -2,6 +2,7 @@ import type { ColumnDefinitionBuilder, Kysely } from "kysely";
 import { createOwnerTables } from "../auth/tables.ts";
 import type { Schema, Store } from "../store/database.ts";
 import { createOAuthTables } from "./oauth/tables.ts";
+import { createExecutionTables } from "./sandbox/schema.ts";
 
 export interface HubTables {
   integrations: {
@@ -164,6 +165,7 @@ export const HUB_SCHEMA: Schema = {
     createGovernanceTables,
     createOwnerTables,
     createOAuthTables,
+    createExecutionTables,
     // Steps are only ever appended.
   ],
 };

@@ -16,17 +16,21 @@ const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 const WORD = /[\p{L}\p{N}]+/gu;
 const CAMEL_CASE = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 
-/** The runs of letters and digits in a text, as written. */
+/** The runs of letters and digits in a text, without accents. */
 export function wordsOf(text: string): string[] {
+  if (!/\P{ASCII}/u.test(text)) return text.match(/[A-Za-z0-9]+/g) ?? [];
   return text.normalize("NFKD").replace(/\p{M}/gu, "").match(WORD) ?? [];
 }
 
-/** The terms of one word: `listPullRequests` has three, `the` has none. */
+/** `listPullRequests` has three parts. */
+export function partsOf(word: string): string[] {
+  return word.split(CAMEL_CASE).map((part) => part.toLowerCase());
+}
+
+/** The stems of a word's parts. A word such as `the` has none. */
 export function termsOf(word: string): string[] {
   if (UNSPACED.test(word)) return Array.from({ length: Math.max(1, word.length - 1) }, (_, i) => word.slice(i, i + 2));
-  return word
-    .split(CAMEL_CASE)
-    .map((part) => part.toLowerCase())
+  return partsOf(word)
     .filter((part) => !STOP_WORDS.has(part))
     .map((part) => stemmer(part));
 }

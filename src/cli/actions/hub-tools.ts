@@ -1,8 +1,8 @@
 import type { Caller } from "../../hub/caller.ts";
+import { describeTool, descriptionText } from "../../hub/describe.ts";
 import { resultOf, waitingApproval, type Outcome } from "../../hub/outcome.ts";
 import { pathMatcher, pathsOf } from "../../hub/paths.ts";
 import { withDefinitions } from "../../hub/schema/refs.ts";
-import { describeTypes } from "../../hub/schema/typescript.ts";
 import { TalariaError } from "../../runtime/errors.ts";
 import { shorten } from "../../runtime/text.ts";
 import { jsonArguments } from "../arguments.ts";
@@ -56,16 +56,26 @@ export const describe = withHub(async (hub, command) => {
     const { error } = toolkit.notFound(path);
     throw new TalariaError(error.code, error.message);
   }
+  const described = await describeTool(toolkit, member);
+  if (!options.json) return print(descriptionText(described));
   const { tool, sharedSchemas = {} } = await toolkit.definition(member);
-  const { description, inputSchema, outputSchema = tool.returns } = tool;
-  const types = describeTypes({ inputSchema, outputSchema }, sharedSchemas);
-  if (options.json) {
-    const heading = { path: member.path, policy: member.verdict, description };
-    return printJson({ ...heading, inputSchema: withDefinitions(inputSchema, sharedSchemas), ...types });
-  }
-  const all = { Arguments: types.inputTypeScript, Result: types.outputTypeScript, ...types.typeScriptDefinitions };
-  const declarations = Object.entries(all).map(([name, type]) => `type ${name} = ${type};`);
-  print([`${member.path} (${member.verdict})`, description ?? [], declarations].flat().join("\n\n"));
+  printJson({ ...described, inputSchema: withDefinitions(tool.inputSchema, sharedSchemas) });
+});
+
+export const search = withHub(async (hub, command) => {
+  const [words] = command.processedArgs as [string[]];
+  const { toolkit: name, json, limit } = command.opts<Options & { limit: number }>();
+  const toolkit = hub.toolkit(name);
+  await hub.finder.prepare(toolkit);
+  const { items, notice } = await hub.finder.search(toolkit, { query: words.join(" "), limit, offset: 0 });
+  if (notice) say(`warning: ${notice}`);
+  const rows = items.map((item) => ({ ...item, policy: toolkit.find(item.path)?.verdict ?? "block" }));
+  if (json) return printJson(rows);
+  if (rows.length === 0) return say(`No tool of the toolkit ${name} matches.`);
+  printTable(
+    ["PATH", "POLICY", "DESCRIPTION"],
+    rows.map((row) => [row.path, row.policy, shorten(row.description, 70)]),
+  );
 });
 
 export const call = withHub(async (hub, command, signal) => {

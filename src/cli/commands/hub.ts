@@ -2,7 +2,7 @@ import { Option, type Command } from "commander";
 import { lazy } from "./action.ts";
 import { addHubGovernanceCommands } from "./hub-governance.ts";
 import { addHubLoginCommands } from "./hub-login.ts";
-import { collect, jsonOption, toolkitOption } from "./hub-options.ts";
+import { collect, jsonOption, parseCount, toolkitOption } from "./hub-options.ts";
 import { addHubServeCommands } from "./hub-serve.ts";
 
 export function addHubCommands(program: Command): void {
@@ -64,6 +64,13 @@ function addToolCommands(hub: Command): void {
     .addOption(toolkitOption())
     .addOption(jsonOption())
     .action(lazy(actions, "tools"));
+  hub
+    .command("search <words...>")
+    .description("find a toolkit's tools as a model would, best first")
+    .option("--limit <count>", "how many to show", parseCount, 10)
+    .addOption(toolkitOption())
+    .addOption(jsonOption())
+    .action(lazy(actions, "search"));
   hub
     .command("describe <path>")
     .description("show a tool's description and arguments")

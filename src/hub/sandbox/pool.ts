@@ -1,0 +1,99 @@
+// The sandbox threads. A script has one to itself, so whatever it does holds up no other, and can be ended at once.
+import { Worker } from "node:worker_threads";
+import { TalariaError } from "../../runtime/errors.ts";
+import { unlessAborted } from "../../runtime/time.ts";
+import { OUT_OF_TIME, type Command, type Report } from "./protocol.ts";
+
+const MAX_THREADS = 32;
+const MAX_THREADS_PER_OWNER = 8;
+const IDLE_MS = 60_000;
+/** QuickJS stops a script on time except inside a built-in function. Then, this much later, its thread is ended. */
+const GRACE_MS = 1000;
+const LIMITS = { stackSizeMb: 32, maxYoungGenerationSizeMb: 4, maxOldGenerationSizeMb: 256 };
+
+export class Thread {
+  owner = "";
+  isAlive = true;
+  readonly #worker = new Worker(new URL("sandbox.js", import.meta.url), { env: {}, resourceLimits: LIMITS });
+  #turn: { resolve: (report: Report) => void; reject: (reason: unknown) => void } | undefined;
+
+  constructor() {
+    this.#worker.on("message", (report: Report) => this.#turn?.resolve(report));
+    this.#worker.on("error", (cause) =>
+      this.end(new TalariaError("script_failed", "The script's sandbox failed.", { cause })),
+    );
+    this.#worker.unref();
+  }
+
+  async run(command: Command, signal: AbortSignal): Promise<Report> {
+    signal.throwIfAborted();
+    const cancel = (): void => this.end(signal.reason);
+    const overrun = (): void => this.end(new TalariaError("script_failed", OUT_OF_TIME));
+    const timer = setTimeout(overrun, command.budgetMs + GRACE_MS);
+    signal.addEventListener("abort", cancel);
+    try {
+      return await new Promise((resolve, reject) => {
+        this.#turn = { resolve, reject };
+        this.#worker.postMessage(command);
+      });
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", cancel);
+    }
+  }
+
+  end(reason?: unknown): void {
+    this.isAlive = false;
+    this.#turn?.reject(reason);
+    void this.#worker.terminate();
+  }
+}
+
+/** Threads start on demand, and end once they have been idle for a while. */
+export class Pool {
+  readonly #busy = new Set<Thread>();
+  readonly #idle = new Map<Thread, NodeJS.Timeout>();
+  readonly #queue = new Set<{ owner: string; resolve: (thread: Thread) => void }>();
+
+  /** Waits its turn if there are too many scripts, of this owner or in all. */
+  async take(owner: string, signal: AbortSignal): Promise<Thread> {
+    if (this.#hasRoom(owner)) return this.#lend(owner);
+    const { promise, resolve } = Promise.withResolvers<Thread>();
+    const waiter = { owner, resolve };
+    this.#queue.add(waiter);
+    try {
+      return await unlessAborted(signal, promise);
+    } catch (error) {
+      if (!this.#queue.delete(waiter)) this.giveBack(await promise);
+      throw error;
+    }
+  }
+
+  giveBack(thread: Thread): void {
+    this.#busy.delete(thread);
+    if (thread.isAlive) this.#idle.set(thread, setTimeout(() => this.#retire(thread), IDLE_MS).unref());
+    const next = this.#queue.values().find(({ owner }) => this.#hasRoom(owner));
+    if (next && this.#queue.delete(next)) next.resolve(this.#lend(next.owner));
+  }
+
+  #hasRoom(owner: string): boolean {
+    const owned = [...this.#busy].filter((thread) => thread.owner === owner);
+    return this.#busy.size < MAX_THREADS && owned.length < MAX_THREADS_PER_OWNER;
+  }
+
+  /** The thread that was used last is the warmest, and leaves the others to retire. */
+  #lend(owner: string): Thread {
+    const idle = [...this.#idle.keys()];
+    const thread = idle.findLast((each) => each.owner === owner) ?? idle.at(-1) ?? new Thread();
+    clearTimeout(this.#idle.get(thread));
+    this.#idle.delete(thread);
+    this.#busy.add(thread);
+    thread.owner = owner;
+    return thread;
+  }
+
+  #retire(thread: Thread): void {
+    this.#idle.delete(thread);
+    thread.end();
+  }
+}
