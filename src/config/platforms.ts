@@ -48,7 +48,7 @@ export interface PlatformsSettings {
   discord: DiscordSettings | undefined;
   apiServer: ApiServerSettings | undefined;
   /** For a platform's name: `cli`, `api_server`, `discord`. */
-  display(name: string): DisplaySettings;
+  display: (name: string) => DisplaySettings;
 }
 
 export function readPlatforms(keys: Keys, env: Env, file: YamlFile): PlatformsSettings {

@@ -41,7 +41,7 @@ export async function startBot({ script = echo, keys = {}, config = {}, fake, fi
     },
 
     /** `between` runs while no gateway does. */
-    async restart(signal = "SIGKILL", between = () => {}) {
+    async restart(signal = "SIGKILL", between = async () => {}) {
       await bot.gateway.stop(signal);
       await between();
       await bot.boot();

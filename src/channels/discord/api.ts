@@ -15,28 +15,39 @@ const KEPT_FOR_REPLIES = { perSecond: 30, perChannel: 2 };
 /** A 429 that is not JSON comes from Cloudflare, which bans an address that keeps on trying. */
 const BAN_COOL_DOWN_SECONDS = 60;
 
+/** Requests with a refused token count towards a ban too. */
+const BAD_TOKEN_PAUSE_MS = 60_000;
+
 export class Api {
   readonly #fetch = createFetch();
-  readonly #replies = this.#client({ timeout: 15_000 });
-  readonly #uploads = this.#client({ timeout: 120_000 });
-  readonly #decoration = this.#client({ timeout: 3000, rejectOnRateLimit: () => true });
+  // Each client has its own queues, so a slow upload or a hung draft never stands before a reply.
+  readonly #replies = this.#client(15_000);
+  readonly #uploads = this.#client(120_000);
+  readonly #decoration = this.#client(3000);
   /** What is left of each route's bucket, whichever client used it last. */
   readonly #buckets = new Recent<{ remaining: number; resetAt: number }>(1000);
   readonly #settings: () => DiscordSettings;
   readonly #log: Log;
-  #token = "";
+  readonly #closed: AbortSignal;
+  #refused: { token: string; until: number; error: unknown } | undefined;
   #coolUntil = 0;
 
-  constructor(settings: () => DiscordSettings, log: Log) {
+  constructor(settings: () => DiscordSettings, log: Log, closed: AbortSignal) {
     this.#settings = settings;
     this.#log = log;
+    this.#closed = closed;
   }
 
   /** Waits for rate limits, but tries nothing else twice: only the caller knows whether that is safe. */
   async request<Result>(method: Method, route: string, data: RequestData = {}): Promise<Result> {
-    const wait = this.delay(method, route);
-    if (wait > 0) await sleep(wait);
-    return this.#send(data.files ? this.#uploads : this.#replies, method, route, data);
+    for (;;) {
+      while (this.delay(method, route) > 0) await sleep(Math.max(1, this.delay(method, route)), this.#closed);
+      try {
+        return await this.#send<Result>(data.files ? this.#uploads : this.#replies, method, route, data);
+      } catch (error) {
+        if (!isRateLimit(error)) throw error;
+      }
+    }
   }
 
   get<Result>(route: string, query: Record<string, string> = {}): Promise<Result> {
@@ -51,11 +62,11 @@ export class Api {
   }
 
   /** Resolves when one `decorate` on this route would hold no reply back. */
-  async room(method: Method, route: string, signal?: AbortSignal): Promise<void> {
+  async room(method: Method, route: string, signal = this.#closed): Promise<void> {
     const sharedWithReplies = method !== "DELETE" && /\/messages(\/\d+)?$/.test(route);
     const overall = this.#replies;
     for (;;) {
-      signal?.throwIfAborted();
+      signal.throwIfAborted();
       if (overall.globalReset <= Date.now()) {
         overall.globalReset = Date.now() + 1000;
         overall.globalRemaining = REQUESTS_PER_SECOND;
@@ -69,34 +80,38 @@ export class Api {
   }
 
   /** Follows `room`. It never waits: at a rate limit it throws. */
-  async decorate<Result>(method: Method, route: string, body?: object): Promise<Result> {
+  decorate<Result>(method: Method, route: string, body?: object): Promise<Result> {
+    return this.#send(this.#decoration, method, route, { body });
+  }
+
+  async #send<Result>(client: REST, method: Method, route: string, data: RequestData): Promise<Result> {
+    const { token, api_url } = this.#settings();
+    if (this.#refused?.token === token && Date.now() < this.#refused.until) throw this.#refused.error;
+    client.setToken(token).options.api = api_url;
     try {
-      return await this.#send<Result>(this.#decoration, method, route, { body });
+      const request = { ...data, method: method as RequestMethod, fullRoute: route as RouteLike };
+      return (await client.request({ ...request, auth: !isInteraction(route) })) as Result;
     } catch (error) {
-      if (isRateLimit(error)) this.#note(method, route, 0, Math.max(error.timeToReset, error.retryAfter));
+      if (isBadToken(error)) this.#refused = { token, until: Date.now() + BAD_TOKEN_PAUSE_MS, error };
+      // The library's own count may know of a limit that no answer has shown.
+      if (isRateLimit(error) && error.timeToReset > this.delay(method, route))
+        this.#note(method, route, 0, error.timeToReset);
       throw error;
     }
   }
 
-  #send<Result>(client: REST, method: Method, route: string, data: RequestData): Promise<Result> {
-    const { token, api_url } = this.#settings();
-    // A client drops a token that got a 401, and so sends nothing more until the token is changed.
-    if (token !== this.#token) {
-      for (const each of [this.#replies, this.#uploads, this.#decoration]) each.setToken(token);
-      this.#token = token;
-    }
-    client.options.api = api_url;
-    const request = { ...data, method: method as RequestMethod, fullRoute: route as RouteLike };
-    return client.request({ ...request, auth: !isInteraction(route) }) as Promise<Result>;
+  /** The library throws at a rate limit rather than wait, since its waits cannot be cancelled. */
+  #client(timeout: number): REST {
+    const makeRequest: RESTOptions["makeRequest"] = (url, init) => this.#exchange(url, init as RequestInit);
+    return new REST({ timeout, makeRequest, retries: 0, rejectOnRateLimit: () => true });
   }
 
-  #client(options: Partial<RESTOptions>): REST {
-    return new REST({ ...options, retries: 0, makeRequest: (url, init) => this.#exchange(url, init as RequestInit) });
-  }
-
-  /** Reads the whole answer within the deadline, and turns every kind of 429 into the headers that the library heeds. */
+  /** Reads the whole answer within the deadline, and notes what it says of rate limits. */
   async #exchange(url: string, init: RequestInit): Promise<ResponseLike> {
-    const response = await this.#fetch(url, init);
+    const response = await this.#fetch(url, {
+      ...init,
+      signal: AbortSignal.any([init.signal as AbortSignal, this.#closed]),
+    });
     const text = await response.text();
     const body = parseJson(text);
     const headers = new Map(response.headers);
@@ -104,10 +119,9 @@ export class Api {
     if (response.status === 429) {
       const told = Number((isObject(body) && body.retry_after) || headers.get("retry-after"));
       const seconds = told > 0 ? told : BAN_COOL_DOWN_SECONDS;
-      headers.set("retry-after", String(seconds));
+      headers.delete("retry-after");
       this.#note(method, route, 0, seconds * 1000);
       if (!isObject(body) || body.global === true) {
-        headers.set("x-ratelimit-global", "true");
         this.#coolUntil = Date.now() + seconds * 1000;
         this.#log.warn({ seconds }, "Discord asks for a pause in all requests.");
       }

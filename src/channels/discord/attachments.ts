@@ -15,8 +15,8 @@ const SILENCE_MS = 10_000;
 const TOTAL_MS = 60_000;
 const fetch = createFetch();
 
-/** Never throws: a file that cannot be had comes back with the reason, for the model to read. */
-export async function download({ runtime, settings }: Context, file: APIAttachment): Promise<Attachment> {
+/** A file that cannot be had comes back with the reason, for the model to read. */
+export async function download({ runtime, settings, closed }: Context, file: APIAttachment): Promise<Attachment> {
   const about = { name: file.filename, mediaType: file.content_type?.split(";")[0] ?? "application/octet-stream" };
   const limit = settings().max_attachment_bytes || Infinity;
   const folder = join(runtime.home, "cache/attachments");
@@ -24,15 +24,17 @@ export async function download({ runtime, settings }: Context, file: APIAttachme
   if (file.size > limit) return { ...about, skipped: tooLarge(limit) };
   try {
     makePrivateFolder(folder);
-    await save(file.url, path, limit);
+    await save(file.url, path, limit, closed);
     return { ...about, path };
   } catch (error) {
     await rm(path, { force: true }).catch(() => {});
+    // The next start takes the message in again.
+    closed.throwIfAborted();
     return { ...about, skipped: explain(error) };
   }
 }
 
-async function save(url: string, path: string, limit: number): Promise<void> {
+async function save(url: string, path: string, limit: number, closed: AbortSignal): Promise<void> {
   const deadline = new AbortController();
   const giveUp = (): void => deadline.abort(new Error("the download took too long"));
   const [silence, total] = [setTimeout(giveUp, SILENCE_MS), setTimeout(giveUp, TOTAL_MS)];
@@ -48,7 +50,7 @@ async function save(url: string, path: string, limit: number): Promise<void> {
   }
 
   try {
-    const response = await fetch(url, { signal: deadline.signal });
+    const response = await fetch(url, { signal: AbortSignal.any([deadline.signal, closed]) });
     if (!response.ok) {
       await response.body?.cancel();
       throw new Error(`the download failed with status ${response.status}`);

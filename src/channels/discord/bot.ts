@@ -26,8 +26,10 @@ export type Bot = Required<Pick<Channel, "send" | "watch" | "acknowledge" | "hea
 const DRAIN_MS = 500;
 
 export async function startBot(runtime: Runtime, settings: () => DiscordSettings, reception: Reception): Promise<Bot> {
-  const api = new Api(settings, runtime.log);
-  const context: Context = { runtime, settings, reception, api, directory: new Directory(api, runtime) };
+  const closing = new AbortController();
+  const { signal: closed } = closing;
+  const api = new Api(settings, runtime.log, closed);
+  const context: Context = { runtime, settings, reception, api, closed, directory: new Directory(api, runtime) };
   const poster = new Poster(context);
   const stage = { poster, drafts: await Drafts.load(context, poster), reactions: new Reactions(context) };
   const deliverer = new Deliverer(context, poster, stage.drafts);
@@ -37,7 +39,9 @@ export async function startBot(runtime: Runtime, settings: () => DiscordSettings
   let syncing: Promise<void> | undefined;
 
   function report(what: string): (error: unknown) => void {
-    return (error) => runtime.log.error({ error }, `${what} failed.`);
+    return (error) => {
+      if (!closed.aborted) runtime.log.error({ error }, `${what} failed.`);
+    };
   }
 
   async function onEvent({ t: type, d: data }: GatewayDispatchPayload): Promise<void> {
@@ -93,6 +97,7 @@ export async function startBot(runtime: Runtime, settings: () => DiscordSettings
     async close() {
       await pause();
       await within(DRAIN_MS, Promise.all([catchUp, poster, stage.reactions].map(({ lanes }) => lanes.settled())));
+      closing.abort();
       await cursors.save();
     },
   };

@@ -51,12 +51,13 @@ export class CatchUp {
     const chat = message.channel_id;
     return this.lanes.run(chat, async () => {
       try {
+        if (message.author.id !== this.#context.directory.botId) await this.#read(chat, message.id);
         const place = await this.#intake.admit(message);
         if (place) {
           await this.#cursors.track(chat);
-          await this.#read(chat, message.id);
           await this.#intake.take(message, place);
         }
+        // It moves past refused messages too, so that allowing a person or a channel revives none of them.
         if (this.#current.has(chat)) this.#cursors.advance(chat, message.id);
       } catch (error) {
         if (isRefusal(error) || !(await this.#covers(chat).catch(() => true))) throw error;
@@ -79,8 +80,7 @@ export class CatchUp {
     const current = this.#current;
     if (current.has(chat)) return;
     try {
-      if (!(await this.#covers(chat))) return;
-      await this.#answer(chat, await this.#missed(chat, before));
+      if (await this.#covers(chat)) await this.#answer(chat, await this.#missed(chat, before));
       current.add(chat);
       this.#retries.delete(chat);
     } catch (error) {
@@ -122,7 +122,7 @@ export class CatchUp {
     const { window_seconds, max_dispatches } = settings().missed_message_backfill;
     let [taken, passedOver] = [0, 0];
     for (const message of missed) {
-      if (this.#stopped) return;
+      if (this.#stopped) throw new Error("Talaria is stopping.");
       const place = await this.#intake.admit(message);
       const tooOld = runtime.now() - Date.parse(message.timestamp) > window_seconds * 1000;
       if (place && (tooOld || taken++ >= max_dispatches)) passedOver++;
@@ -137,9 +137,9 @@ export class CatchUp {
   }
 
   #retryLater(chat: string, error: unknown): void {
-    this.#context.runtime.log.warn({ chat, error }, "Discord messages could not be taken in. Trying again.");
     this.#current.delete(chat);
     if (this.#stopped) return;
+    this.#context.runtime.log.warn({ chat, error }, "Discord messages could not be taken in. Trying again.");
     const earlier = this.#retries.get(chat);
     const attempt = (earlier?.attempt ?? 0) + 1;
     clearTimeout(earlier?.timer);

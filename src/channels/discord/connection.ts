@@ -185,9 +185,7 @@ export class Connection {
 }
 
 function failureAsEnd(error: unknown): LinkEnd {
-  // The library forgets a token that got a 401, and says so in these words from then on.
-  const refused = isBadToken(error) || explain(error).startsWith("Expected token");
-  return { reason: explain(error), code: refused ? BAD_TOKEN : undefined };
+  return { reason: explain(error), code: isBadToken(error) ? BAD_TOKEN : undefined };
 }
 
 function aborted(signal: AbortSignal): Promise<undefined> {

@@ -12,4 +12,6 @@ export interface Context {
   reception: Reception;
   api: Api;
   directory: Directory;
+  /** Aborts when the channel closes, so that no wait or request keeps the process alive. */
+  closed: AbortSignal;
 }

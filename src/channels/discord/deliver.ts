@@ -71,7 +71,11 @@ export class Deliverer {
       }
       mayExist = false;
     }
-    await this.#drafts.forget(delivery.id);
+    if (this.#drafts.has(delivery.id)) {
+      // Once the draft is forgotten, only this says that it became the first part.
+      await delivery.saveProgress(progress);
+      await this.#drafts.forget(delivery.id);
+    }
     if (progress.failures.length > 0) {
       throw new TalariaError("undeliverable", `Its text arrived, but not every file. ${progress.failures.join(" ")}`);
     }
@@ -97,8 +101,8 @@ export class Deliverer {
   async #show(delivery: Delivery, progress: Progress, part: Part, mayExist: boolean): Promise<Partial<Progress>> {
     const { directory, settings } = this.#context;
     const { chat, after, sent } = progress;
-    const place = await directory.place(chat);
-    if (place.kind === "forum") {
+    const place = sent === 0 && !progress.asResponse ? await directory.place(chat) : undefined;
+    if (place?.kind === "forum") {
       const post = await openPost(this.#context, place, part.content, this.#poster.bodyOf(part), mayExist && after);
       return { chat: post, after: post };
     }

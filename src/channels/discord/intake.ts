@@ -75,7 +75,9 @@ export class Intake {
       command ? undefined : this.#describeSurroundings(message, written, member.conversation, member.shared === true),
       ...files.flatMap((source) => source.attachments.map((file) => download(this.#context, file))),
     ]);
-    if (place.kind === "thread" && !(await this.#hasJoined(place))) await reception.state.set(joinedKey(place), true);
+    if (place.kind === "thread" && !(await reception.state.get(joinedKey(place)))) {
+      await reception.state.set(joinedKey(place), true);
+    }
 
     const at = Date.parse(message.timestamp);
     const address: Address = { channel: settings().name, chat: place.id, extra: { chat: written.id, message: id } };

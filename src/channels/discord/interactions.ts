@@ -2,7 +2,7 @@
 import { ButtonStyle, ComponentType, InteractionType, MessageFlags, Routes } from "discord-api-types/v10";
 import { InteractionResponseType as Respond, RESTJSONErrorCodes as Codes } from "discord-api-types/v10";
 import type { APIChatInputApplicationCommandInteraction, APIInteraction, APIUser } from "discord-api-types/v10";
-import type { APIMessageComponentInteraction } from "discord-api-types/v10";
+import type { APIMessage, APIMessageComponentInteraction } from "discord-api-types/v10";
 import { shorten } from "../../runtime/text.ts";
 import { isRefusal } from "./api.ts";
 import { LABEL_LENGTH, parseButton } from "./buttons.ts";
@@ -19,7 +19,8 @@ export async function onInteraction(context: Context, arrivals: Lanes, interacti
   if (!user || !interaction.channel) return;
   // No command has suggestions, so there is nothing to show to anyone.
   if (interaction.type === InteractionType.ApplicationCommandAutocomplete) {
-    return await respond(context, interaction, Respond.ApplicationCommandAutocompleteResult, { choices: [] });
+    await respond(context, interaction, Respond.ApplicationCommandAutocompleteResult, { choices: [] });
+    return;
   }
   const place = context.directory.learn(interaction.channel, interaction.guild_id);
   const visitor = { user, chat: place.id, roles: interaction.member?.roles };
@@ -32,7 +33,7 @@ export async function onInteraction(context: Context, arrivals: Lanes, interacti
       isAllowed ? "I do not work in this channel." : "You may not use this bot.",
     );
   }
-  if (interaction.type === InteractionType.MessageComponent) await onPress(context, interaction, user, place);
+  if (interaction.type === InteractionType.MessageComponent) await onPress(context, arrivals, interaction, user, place);
   if (interaction.type === InteractionType.ApplicationCommand) {
     await onCommand(context, arrivals, interaction as APIChatInputApplicationCommandInteraction, user, place);
   }
@@ -49,7 +50,7 @@ async function onCommand(
   const { id, token, application_id: application, data } = interaction;
   if (!mayRun(context, user, place, data.name))
     return await refuse(context, interaction, "That is for administrators.");
-  const deferred = acknowledge(context, interaction, Respond.DeferredChannelMessageWithSource);
+  const deferred = respond(context, interaction, Respond.DeferredChannelMessageWithSource);
   const values = (data.options ?? []).flatMap((option) => ("value" in option ? [option.value] : []));
   await arrivals.run(place.id, async () => {
     if (!(await deferred)) return;
@@ -65,28 +66,50 @@ async function onCommand(
 
 async function onPress(
   context: Context,
+  arrivals: Lanes,
   interaction: APIMessageComponentInteraction,
   user: APIUser,
   place: Place,
 ): Promise<void> {
-  const { api, reception } = context;
   const button = parseButton(interaction.data.custom_id);
   if (!button) return await refuse(context, interaction, "This button no longer does anything.");
   if (button.kind === "approval" && !mayRun(context, user, place, "approve")) {
     return await refuse(context, interaction, "That is for administrators.");
   }
-  if (!(await acknowledge(context, interaction, Respond.DeferredMessageUpdate))) return;
-  const outcome = await reception.answer(button.question, button.choice, personOf(user));
+  if (!(await respond(context, interaction, Respond.DeferredMessageUpdate))) return;
+  // One press of a message at a time, so that a double click leaves the first one's record.
+  await arrivals.run(interaction.message.id, async () => {
+    const outcome = await context.reception.answer(button.question, button.choice, personOf(user));
+    await closeButtons(context, interaction, outcome === "settled" ? personOf(user).name : undefined);
+  });
+}
 
-  const pressed = (interaction.message.components ?? [])
+/** Replaces a question's buttons with a record of who chose what, or of its being over. */
+async function closeButtons(
+  { api }: Context,
+  interaction: APIMessageComponentInteraction,
+  by: string | undefined,
+): Promise<void> {
+  const route = originalRoute(interaction.application_id, interaction.token);
+  const pressed = labelOf(by ? interaction.message : await api.get<APIMessage>(route), interaction.data.custom_id);
+  if (pressed === undefined) return;
+  const label = shorten(by ? `${by}: ${pressed}` : "No longer open", LABEL_LENGTH);
+  const record = {
+    type: ComponentType.Button,
+    style: ButtonStyle.Secondary,
+    custom_id: "closed",
+    disabled: true,
+    label,
+  };
+  const components = [{ type: ComponentType.ActionRow, components: [record] }];
+  await api.request("PATCH", route, { body: { components, allowed_mentions: { parse: [] } } });
+}
+
+function labelOf({ components = [] }: APIMessage, customId: string): string | undefined {
+  const button = components
     .flatMap((row) => (row.type === ComponentType.ActionRow ? row.components : []))
-    .find((item) => "custom_id" in item && item.custom_id === interaction.data.custom_id);
-  const choice = pressed && "label" in pressed ? pressed.label : "Answered";
-  const label = outcome === "settled" ? `${personOf(user).name}: ${choice}` : "No longer open";
-  const record = { type: ComponentType.Button, style: ButtonStyle.Secondary, custom_id: "closed", disabled: true };
-  const row = { type: ComponentType.ActionRow, components: [{ ...record, label: shorten(label, LABEL_LENGTH) }] };
-  const body = { components: [row], allowed_mentions: { parse: [] } };
-  await api.request("PATCH", originalRoute(interaction.application_id, interaction.token), { body });
+    .find((item) => "custom_id" in item && item.custom_id === customId);
+  return button && "label" in button ? button.label : undefined;
 }
 
 export function originalRoute(application: string, token: string): string {
@@ -94,20 +117,21 @@ export function originalRoute(application: string, token: string): string {
 }
 
 /** False if Discord has already told the person that it failed, in which case they will try again. */
-async function acknowledge(context: Context, interaction: APIInteraction, type: Respond): Promise<boolean> {
+async function respond(
+  { api }: Context,
+  { id, token }: APIInteraction,
+  type: Respond,
+  data?: object,
+): Promise<boolean> {
   try {
-    await respond(context, interaction, type);
+    await api.request("POST", Routes.interactionCallback(id, token), { body: { type, data } });
     return true;
   } catch (error) {
     return !isRefusal(error, Codes.UnknownInteraction);
   }
 }
 
-function refuse(context: Context, interaction: APIInteraction, content: string): Promise<void> {
+async function refuse(context: Context, interaction: APIInteraction, content: string): Promise<void> {
   const data = { content, flags: MessageFlags.Ephemeral, allowed_mentions: { parse: [] } };
-  return respond(context, interaction, Respond.ChannelMessageWithSource, data);
-}
-
-function respond({ api }: Context, { id, token }: APIInteraction, type: Respond, data?: object): Promise<void> {
-  return api.request("POST", Routes.interactionCallback(id, token), { body: { type, data } });
+  await respond(context, interaction, Respond.ChannelMessageWithSource, data);
 }

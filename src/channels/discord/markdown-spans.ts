@@ -83,13 +83,16 @@ export function findMarkup(text: string): Markup {
   }
 
   const tokens = new RegExp(TOKEN);
+  let isRestQuoted = false;
   for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
     const { ticks, prefix, run } = match.groups ?? {};
     const end = tokens.lastIndex;
     lock(match.index, end);
     if (ticks && ticks.length <= MAX_TICKS) tokens.lastIndex = code(ticks, end);
     if (run && run.length <= 3) emphasis(run, match.index);
-    if (prefix) {
+    // One `>>>` quotes all the rest, so a second is only text.
+    if (prefix && !(prefix === ">>> " && isRestQuoted)) {
+      isRestQuoted ||= prefix === ">>> ";
       const lineEnd = prefix === ">>> " ? -1 : text.indexOf("\n", end);
       markup.spans.push({ start: end, end: lineEnd < 0 ? text.length : lineEnd, open: prefix, close: "" });
       lock(match.index, end + 1);

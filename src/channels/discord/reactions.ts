@@ -35,12 +35,15 @@ export class Reactions {
       });
     };
 
-    void this.lanes.run(chat, async () => {
-      if (this.#wishes.get(message) !== wish) return;
-      const { wanted, shown } = wish;
-      if (wanted !== WORKING) this.#wishes.delete(message);
-      if (wanted && wanted !== shown) await react("PUT", (wish.shown = wanted));
-      if (wanted !== WORKING && (shown === WORKING || resumed)) await react("DELETE", WORKING);
-    });
+    // Only a wait that is cut short by closing can fail here.
+    this.lanes
+      .run(chat, async () => {
+        if (this.#wishes.get(message) !== wish) return;
+        const { wanted, shown } = wish;
+        if (wanted !== WORKING) this.#wishes.delete(message);
+        if (wanted && wanted !== shown) await react("PUT", (wish.shown = wanted));
+        if (wanted !== WORKING && (shown === WORKING || resumed)) await react("DELETE", WORKING);
+      })
+      .catch(() => {});
   }
 }

@@ -25,7 +25,7 @@ export function splitMessage(markdown: string, limit = MESSAGE_LENGTH): string[]
     const cut = chooseCut(text, { ...markup, spans: nearby }, position, position + limit - reopened.length);
     const broken = brokenBy(cut, nearby);
     parts.push(reopened + text.slice(position, cut.end) + closersOf(broken));
-    reopened = broken.map((span) => span.open).join("");
+    reopened = openersOf(broken);
     position = cut.next;
   }
   parts.push(reopened + text.slice(position) + markup.ending);
@@ -34,6 +34,12 @@ export function splitMessage(markdown: string, limit = MESSAGE_LENGTH): string[]
 
 function brokenBy({ end, next }: Cut, spans: Span[]): Span[] {
   return spans.filter((span) => span.start < end && next < span.end);
+}
+
+/** A quote or a heading has no closer, and counts only at the very start of a line. */
+function openersOf(spans: Span[]): string {
+  const ordered = [...spans.filter((span) => !span.close), ...spans.filter((span) => span.close)];
+  return ordered.map((span) => span.open).join("");
 }
 
 function closersOf(spans: Span[]): string {
@@ -53,7 +59,8 @@ function chooseCut(text: string, { spans, locked }: Markup, from: number, to: nu
   const isGood = (cut: Cut): boolean => fits(cut) && isClean(cut);
   const inCode = (at: number): boolean => spans.some((span) => span.isFence && span.start <= at && at < span.end);
 
-  const window = text.slice(from, to + 1);
+  // One whole character further, to see whether a letter ends at the limit.
+  const window = text.slice(from, to + 2);
   const gaps = [...window.matchAll(/\s+/g)].reverse().map(({ 0: space, index }) => {
     const end = from + index;
     if (!inCode(end)) return { end, next: endOfSpace(text, end), lines: space.split("\n").length - 1 };

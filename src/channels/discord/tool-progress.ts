@@ -37,10 +37,14 @@ export class ToolProgress {
     this.#painting ??= this.#paint();
   }
 
-  /** What was posted is completed, or else removed. Nothing new is posted, as it would come below the answer. */
+  /** Nothing new is posted after this, as it would come below the answer. */
+  stop(): void {
+    this.#ended.abort();
+  }
+
+  /** Follows `stop`. What was posted is completed, or else removed. */
   async end(remove: boolean): Promise<void> {
     const { api } = this.#context;
-    this.#ended.abort();
     await this.#painting;
     for (const { id, content, shown } of this.#pages) {
       if (!id || (!remove && content === shown)) continue;

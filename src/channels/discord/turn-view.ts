@@ -34,6 +34,15 @@ export function watchTurn(
   let typing = startTyping(context, address.chat);
   reactions.set(address, WORKING);
 
+  // A turn that is suspended for the next start gets no `end`.
+  function freeze(): void {
+    context.closed.removeEventListener("abort", freeze);
+    typing.abort();
+    text.stop();
+    progress.stop();
+  }
+  context.closed.addEventListener("abort", freeze);
+
   function attempt(work: Promise<void>): void {
     work.catch((error: unknown) => context.runtime.log.debug({ error }, "Part of a turn's display failed."));
   }
@@ -52,8 +61,7 @@ export function watchTurn(
       if (event.kind === "waiting" && !event.waiting) typing = startTyping(context, address.chat);
     },
     async end(outcome) {
-      typing.abort();
-      text.stop();
+      freeze();
       if (outcome === "stopped") attempt(text.discard().then(withdrawResponse));
       attempt(progress.end(outcome === "answered" && context.settings().display.cleanup_progress));
       reactions.set(address, VERDICTS[outcome], resumed);

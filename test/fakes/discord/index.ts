@@ -106,6 +106,7 @@ export async function startDiscord(given = {}) {
       rest.faults.push(entry);
       return entry;
     },
+    clearFaults: () => void rest.faults.splice(0),
     /** Ages nonces and interaction tokens. */
     passTime: (ms) => void (world.skew += ms),
 
