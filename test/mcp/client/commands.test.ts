@@ -60,6 +60,11 @@ test("a child sees a minimal environment and its own variables, and no other sec
   });
 });
 
+test("mcp call prints a large result whole", async () => {
+  const result = await run(homeWith({ weather: child() }), ["mcp", "call", "weather", "large", '{"bytes": 5000000}']);
+  expect(result.json().content[0].text).toHaveLength(5_000_000);
+});
+
 test("Ctrl-C during a call leaves no child behind", async () => {
   const home = homeWith({ weather: child("--stubborn", "--pids", "pids") });
   const running = start(home, ["mcp", "call", "weather", "work", '{"steps": 1000, "stepMs": 100}']);

@@ -1,10 +1,11 @@
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { freePort } from "../../support/http.ts";
 import { caller, connect, textOf } from "../../support/mcp-client.ts";
 import { FILESYSTEM_SERVER, makeFolder, ROOT, start } from "../../support/talaria.ts";
 
-const EVERYTHING = join(ROOT, "node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+const EVERYTHING = fileURLToPath(import.meta.resolve("@modelcontextprotocol/server-everything/dist/index.js"));
 
 async function serveEverything(transport, port) {
   const command = [process.execPath, "--import", join(ROOT, "test/programs/loopback-only.ts"), EVERYTHING];
