@@ -103,15 +103,18 @@ export class Audit {
     if (outcome !== undefined) query = query.where("outcome", "=", outcome);
     if (since !== undefined) query = query.where("id", ">=", sortable(Math.max(0, since)));
     if (caller !== undefined) query = query.where((row) => row("caller", "=", caller).or("caller_name", "=", caller));
+    const pattern = path?.toLowerCase() ?? "*";
     // LIKE narrows the scan but also takes `_` and `%` as wildcards, so the pattern has the last word.
-    if (path !== undefined) query = query.where("path", "like", path.replace(/[*\\]/g, "%"));
-    const matches = globMatcher(path ?? "*");
+    if (path !== undefined)
+      query = query.where((row) => row(row.fn("lower", ["path"]), "like", pattern.replace(/[*\\]/g, "%")));
+    const matches = globMatcher(pattern);
     const entries: AuditEntry[] = [];
-    for (let before = "~"; entries.length < limit;) {
-      const rows = await query.where("id", "<", before).limit(limit).execute();
-      for (const row of rows) if (matches(row.path)) entries.push(entryOf(row));
+    let page = query;
+    while (entries.length < limit) {
+      const rows = await page.limit(limit).execute();
+      for (const row of rows) if (matches(row.path.toLowerCase())) entries.push(entryOf(row));
       if (rows.length < limit) break;
-      before = rows.at(-1)?.id ?? "";
+      page = query.where("id", "<", rows.at(-1)?.id ?? "");
     }
     return entries.slice(0, limit);
   }

@@ -3,11 +3,14 @@ import type { JsonObject } from "../runtime/json.ts";
 import { namesSecret, type Secrets } from "../runtime/secrets.ts";
 import { mapStrings } from "./placeholders.ts";
 
-const CREDENTIAL_NAME = /(^|[_-])(auth|pat|pass|pwd|sig|signature|session|bearer|jwt|dsn)$/i;
+const CREDENTIAL_NAME = /(^|[_-])(auth|pat|pin|pass|sig|signature|session|bearer|jwt|dsn)$|_pwd$/i;
 const NOT_THE_VALUE = /[_-](file|path|url|uri|dir|method|type|name)$/i;
 /** A header or a query parameter is taken for a credential unless it has one of these names. */
 const PLAIN_PARAMETER =
   /^(accept|content-)|(^|[_-])(agent|version|id|tenant|region|project|org|organization|workspace|team|account|user|username|email|lang|language|locale|format|units|timezone|toolsets|readonly|referer|origin|host|title|env|environment)$/i;
+const PLAIN_VARIABLE =
+  /(^|_)(home|path|pwd|root|folder|hostname|domain|port|db|database|bucket|repo|model|mode|level|tz)$/i;
+const PLACE = /^([~.]*\/|\w+:\/\/)/;
 const SCHEME = /^(Bearer|Basic|Bot|Token) +/i;
 const OPTION = /^--?([\w-]+)$/;
 const NAMED_VALUE = /^-{0,2}([\w-]+)(?:=|: *)(?!\/\/)(.+)$/s;
@@ -22,8 +25,8 @@ export function credentialsIn(text: string, keys: string[], definition: JsonObje
   if (section === "env") return inNamedValue(name, text);
   if (section === "client_cert") return name === "2" ? whole(text) : [];
   if (section === "basic" || section === "oauth") return /^(password|client_secret)$/.test(name) ? whole(text) : [];
-  if (section === "url") return [...inAddress(text), ...pathOf(text).split("/").filter(looksRandom)];
-  return inAddress(text);
+  if (section === "url") return [...credentialsInUrl(text), ...pathOf(text).split("/").filter(looksRandom)];
+  return credentialsInUrl(text);
 }
 
 export function registerCredentials(secrets: Secrets, definition: JsonObject): void {
@@ -31,6 +34,12 @@ export function registerCredentials(secrets: Secrets, definition: JsonObject): v
     for (const credential of credentialsIn(text, keys, definition)) secrets.add(credential);
     return text;
   });
+}
+
+/** People hand a command its secrets through variables, so one is taken for a secret unless it plainly is none. */
+export function mayHoldCredential(variable: string, value: string): boolean {
+  const hasPlainName = [NOT_THE_VALUE, PLAIN_PARAMETER, PLAIN_VARIABLE].some((names) => names.test(variable));
+  return !hasPlainName && !PLACE.test(value);
 }
 
 export function namesCredential(name: string): boolean {
@@ -44,7 +53,7 @@ function whole(text: string): string[] {
 
 function inNamedValue(name: string, value: string): string[] {
   const isRandom = looksRandom(value) && !PLAIN_PARAMETER.test(name);
-  return namesCredential(name) || isRandom ? whole(value) : inAddress(value);
+  return namesCredential(name) || isRandom ? whole(value) : credentialsInUrl(value);
 }
 
 /** `--token X`, `--token=X`, `TOKEN=X` and `Authorization: X`. */
@@ -55,8 +64,8 @@ function inArgument(text: string, previous: string): string[] {
   return name && value ? inNamedValue(name, value) : inNamedValue(option ?? "", text);
 }
 
-/** As written, so that each can be found again in the text. */
-function inAddress(text: string): string[] {
+/** The credentials in a URL, as written, so that each can be found again in the text. */
+export function credentialsInUrl(text: string): string[] {
   if (!text.includes("://")) return [];
   const [, user, password] = /:\/\/([^/:@\s]*)(?::([^/\s]+))?@/.exec(text) ?? [];
   const parameters = [...text.matchAll(/[?&]([^=&#]+)=([^&#]+)/g)];

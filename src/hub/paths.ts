@@ -20,6 +20,13 @@ export function integrationOf(path: string): string {
   return path.split(".", 1)[0] ?? "";
 }
 
+/** Whether a pattern could match a tool of an integration, whatever its tools turn out to be. */
+export function mayName(pattern: string, integration: string): boolean {
+  const [head = "", rest] = pattern.toLowerCase().split("*", 2);
+  const start = `${integration.toLowerCase()}.`;
+  return head.startsWith(start) || (rest !== undefined && start.startsWith(head));
+}
+
 /** Tests a tool, given all the paths that it goes by. */
 export type PathMatcher = (paths: readonly string[]) => boolean;
 

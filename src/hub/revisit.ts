@@ -14,7 +14,7 @@ export function revisiting(hub: Hub, toolkit: Toolkit): () => void {
   let notBefore = 0;
 
   async function revisit(): Promise<void> {
-    const due = [...hub.catalog.integrations.values()].filter((each) => isDue(each, now()) && toolkit.reaches(each));
+    const due = toolkit.integrations().filter((integration) => isDue(integration, now()));
     if (due.length === 0) return;
     const { refresh } = await import("./refresh.ts");
     await Promise.all(due.map((integration) => refresh(hub, integration)));

@@ -1,13 +1,13 @@
 import type { CallContext } from "../mcp/service.ts";
 import type { JsonObject } from "../runtime/json.ts";
-import { globMatcher, suggest } from "../runtime/text.ts";
+import { suggest } from "../runtime/text.ts";
 import { governedCall, type CallParts } from "./call.ts";
 import type { Caller } from "./caller.ts";
 import type { Catalog } from "./catalog.ts";
 import { newToolkit, type Governance, type ToolkitSettings } from "./governance.ts";
 import type { Integration, ToolEntry } from "./integration.ts";
 import { failure, type Failure, type Outcome } from "./outcome.ts";
-import { integrationOf, pathMatcher, pathsOf, readingsOf, type PathMatcher } from "./paths.ts";
+import { integrationOf, mayName, pathMatcher, pathsOf, readingsOf, type PathMatcher } from "./paths.ts";
 import { isCallable, placed, Policy, usualRuling, type PlacedRule, type Verdict } from "./policy.ts";
 import type { ToolDefinition } from "./sources/source.ts";
 
@@ -109,17 +109,15 @@ export class Toolkit {
     return { tool: await source.toolDefinition(name), sharedSchemas: await source.sharedSchemas() };
   }
 
-  /** The integrations that it has a visible tool of, or includes whole. */
+  /** The integrations that it has a visible tool of, includes whole, or may have a tool of once they are read. */
   integrations(): Integration[] {
     const used = (this.#view().sources ??= new Set(this.tools().map((tool) => tool.source)));
-    return [...this.#catalog.integrations.values()].filter((each) => used.has(each) || this.includes(`${each.name}.`));
-  }
-
-  /** Whether it holds a tool of an integration, or might once that one's tools are known. */
-  reaches(source: Integration): boolean {
-    if (source.row.listing !== null) return this.integrations().includes(source);
-    const name = source.name.toLowerCase();
-    return this.settings.include.some((pattern) => globMatcher(integrationOf(pattern).toLowerCase())(name));
+    const { include, exclude } = this.settings;
+    return [...this.#catalog.integrations.values()].filter((each) => {
+      if (used.has(each) || this.includes(`${each.name}.`)) return true;
+      const isAwaited = each.row.listing === null && include.some((pattern) => mayName(pattern, each.name));
+      return isAwaited && !pathMatcher(exclude)([`${each.name}.`]);
+    });
   }
 
   /** Whether its patterns cover a path, which need not be a tool's. */

@@ -5,6 +5,7 @@ import { TalariaError } from "../runtime/errors.ts";
 import { readText, writePrivateFile } from "../runtime/files.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { withLock } from "../store/lock.ts";
+import { credentialsInUrl } from "./credentials.ts";
 import type { HubStore } from "./schema.ts";
 
 const KEY_VARIABLE = "TALARIA_SECRET_KEY";
@@ -45,16 +46,19 @@ export class Vault {
     return value;
   }
 
-  /** `masked: false` is for a value that is no secret as a whole, such as a folder, or JSON that holds tokens. */
+  /**
+   * `masked: false` is for a value that is no secret as a whole, such as a folder, or JSON that holds tokens. A name
+   * that was once masked stays so.
+   */
   async set(name: string, value: string, { masked = true } = {}): Promise<void> {
     if (masked) this.#runtime.secrets.add(value);
     await this.#exclusively(async () => {
       const sealed = seal(name, value, this.#keys()[0] ?? (await this.#createKey()));
-      const row = { sealed, masked: Number(masked), updated_at: this.#runtime.now() };
+      const row = { sealed, updated_at: this.#runtime.now() };
       await this.#store.db
         .insertInto("secrets")
-        .values({ name, ...row })
-        .onConflict((conflict) => conflict.column("name").doUpdateSet(row))
+        .values({ name, masked: Number(masked), ...row })
+        .onConflict((conflict) => conflict.column("name").doUpdateSet(masked ? { ...row, masked: 1 } : row))
         .execute();
     });
     await this.#store.changes.announce("secrets");
@@ -78,9 +82,12 @@ export class Vault {
 
   /** Makes every secret known to the masking, since any tool may come upon another's. */
   async registerSecrets(): Promise<void> {
-    const rows = await this.#store.db.selectFrom("secrets").selectAll().where("masked", "=", 1).execute();
+    const rows = await this.#store.db.selectFrom("secrets").selectAll().where("name", "not like", "%:%").execute();
     const keys = rows.length > 0 ? this.#keys() : [];
-    for (const row of rows) this.#runtime.secrets.add(unseal(row, keys));
+    for (const row of rows) {
+      const value = unseal(row, keys) ?? "";
+      for (const secret of row.masked ? [value] : credentialsInUrl(value)) this.#runtime.secrets.add(secret);
+    }
   }
 
   /**

@@ -185,6 +185,7 @@ test.each([
   ["integrations:\n  a.b: { command: x }", /:2: .*letters, digits/],
   ["integrations:\n  a: { uri: x }", /:2: .*one of command, url, openapi and graphql/],
   ["integrations:\n  a: { command: x, timeout: soon }", /:2: integrations.a.timeout: expected a number/],
+  ["# Nothing.\n", /the file is empty/],
   ["- a\n- b", /expected keys and values/],
 ])("the file %j is refused", (source, fault) => {
   expect(() => parseHubFile("hub.yaml", source, {})).toThrow(fault);

@@ -18,7 +18,13 @@ test("an approval survives a crash, is bound to caller and arguments, and lets o
   const restarted = await startHub(file, { home: hub.home });
   const client = await restarted.connect("default", { token });
   const stranger = await restarted.connect("default", { token: otherToken });
-  // The order of the keys does not count, and calling again does not approve.
+  // Neither the caller's token at the link nor calling again approves. The order of the keys does not count.
+  const headers = { authorization: `Bearer ${token}`, origin: restarted.url };
+  await fetch(`${restarted.url}/approvals/${id}`, {
+    method: "POST",
+    headers,
+    body: new URLSearchParams({ decision: "once" }),
+  });
   expect(approvalOf(await client.callTool({ ...TRANSFER, arguments: { amount: 5, to: "ann" } }))).toBe(id);
   expect((await hub.cli("approvals", "--json")).json()).toMatchObject([
     { id, tool: "bank.transfer", arguments: TRANSFER.arguments },

@@ -161,16 +161,14 @@ test.each([
   expect(fill(definition, new Map(secrets.map(({ name, value }) => [name, value])))).toEqual(written);
 });
 
-test("a variable that is no credential is kept out of the definition, but is not masked", () => {
+test("a variable that a command is given is masked, unless it plainly is no secret", () => {
+  const env = { DATA: "/srv/data", PWD: "/srv", DB_HOST: "database", T: "/one", ODD: "two words" };
   const written = {
     command: "x",
-    args: ["${DATA}/notes", "--token", "${T}"],
-    env: { PIN_CODE: 12_345_678, A: "${MY_SECRET}" },
+    args: ["${DATA}/notes", "${PWD}", "--token", "${T}"],
+    env: { A: "${ODD}", B: "${DB_HOST}" },
   };
-  const { secrets } = prepare("it", written, "/nowhere", { DATA: "/srv/data", T: "one", MY_SECRET: "two" });
-  expect(Object.fromEntries(secrets.map(({ name, masked }) => [name, masked]))).toEqual({
-    DATA: false,
-    T: true,
-    MY_SECRET: true,
-  });
+  const { secrets } = prepare("it", written, "/nowhere", env);
+  expect(secrets).toHaveLength(5);
+  expect(secrets.filter(({ masked }) => masked).map(({ name }) => name)).toEqual(["T", "ODD"]);
 });

@@ -4,7 +4,7 @@ import { readText } from "../../runtime/files.ts";
 import { canonicalJson } from "../../runtime/json.ts";
 import { DEFAULT_TOOLKIT, newToolkit, type StoredRule } from "../governance.ts";
 import type { Hub } from "../hub.ts";
-import { pathMatcher, pathsOf } from "../paths.ts";
+import { mayName, pathMatcher, pathsOf } from "../paths.ts";
 import type { Rule } from "../policy.ts";
 import { refresh, type Refreshed } from "../refresh.ts";
 import { editHub, storeSecrets, type Draft } from "./edit.ts";
@@ -127,12 +127,19 @@ function doubts({ catalog }: Hub, file: HubFile): string[] {
   });
 
   const integrations = [...catalog.integrations.values()];
-  if (integrations.some(({ row }) => row.listing === null)) return warnings;
-  const paths = integrations.flatMap((each) => [`${each.name}.`, ...each.tools().flatMap(pathsOf)]);
+  const unread = integrations.filter(({ row }) => row.listing === null);
+  const paths = integrations.flatMap((each) => [
+    `${each.name}.@resources`,
+    `${each.name}.@prompts`,
+    ...each.tools().flatMap(pathsOf),
+  ]);
   const patterns = [...file.policies, ...file.toolkits.flatMap((toolkit) => toolkit.policies)].map(
     (rule) => rule.match,
   );
   patterns.push(...file.toolkits.flatMap((toolkit) => [...toolkit.include, ...toolkit.exclude]));
-  const idle = [...new Set(patterns)].filter((pattern) => pattern !== "*" && !pathMatcher([pattern])(paths));
+  const idle = [...new Set(patterns)].filter(
+    (pattern) =>
+      pattern !== "*" && !unread.some(({ name }) => mayName(pattern, name)) && !pathMatcher([pattern])(paths),
+  );
   return [...warnings, ...idle.map((pattern) => `The pattern ${pattern} matches no tool.`)];
 }

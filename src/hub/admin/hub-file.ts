@@ -99,6 +99,10 @@ export function checkName(name: string): void {
  */
 export function parseHubFile(path: string, source: string, env: Env): HubFile {
   const file = new YamlFile(path, source);
+  // It would remove all that was applied, and is more likely a failed copy than meant.
+  if (file.document.contents === null) {
+    throw new TalariaError("config_invalid", `${path}: the file is empty. To apply an empty hub, write {} in it.`);
+  }
   const data = file.data();
   const { integrations, policies, toolkits, audit } = file.parse(
     File,

@@ -1,18 +1,18 @@
 // Turns an integration as it was written into what is stored: no credential in it, and no path that depends on a folder.
 import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { join } from "node:path";
 import { canonicalJson, type JsonObject } from "../../runtime/json.ts";
 import { commandArguments } from "../../config/mcp-servers.ts";
 import type { Env } from "../../runtime/runtime.ts";
-import { credentialsIn, namesCredential } from "../credentials.ts";
+import { credentialsIn, mayHoldCredential, namesCredential } from "../credentials.ts";
 import { fill, mapStrings, placeholdersIn } from "../placeholders.ts";
 import { valuesOf } from "./hub-file.ts";
 
 /** Starts the name of a credential that was written out in a definition. It goes when nothing refers to it. */
 export const CAPTURED = "HUB_";
 
-const PATH_KEYS = new Set(["openapi", "graphql", "schema", "cwd", "client_key", "ssl_verify", "client_cert"]);
+const PATH_KEYS = new Set(["openapi", "graphql", "schema", "cwd", "client_key", "client_cert"]);
 
 export interface Prepared {
   definition: JsonObject;
@@ -35,8 +35,14 @@ export function prepare(name: string, written: JsonObject, folder: string, env: 
       return replaceLast(rest, credential, `\${${secret}}`);
     }, text),
   );
+  const handedOver = placeholdersIn([written.env, written.args]);
   for (const [variable, value] of values) {
-    secrets.push({ name: variable, value, masked: inCredentials.has(variable) || namesCredential(variable) });
+    const isHandedOver = handedOver.includes(variable) && mayHoldCredential(variable, value);
+    secrets.push({
+      name: variable,
+      value,
+      masked: inCredentials.has(variable) || namesCredential(variable) || isHandedOver,
+    });
   }
   return { definition, secrets };
 }
@@ -76,13 +82,13 @@ function withTextValues(definition: JsonObject): JsonObject {
 
 /** A relative path counts from `folder`, where a command also runs if it or an argument names something there. */
 function anchorPaths(definition: JsonObject, folder: string, values: Map<string, string>): JsonObject {
-  const isInFolder = (text: string): boolean => {
-    const path = fill(text, values);
-    return path !== "" && !isAbsolute(path) && (/^\.\.?\//.test(path) || existsSync(join(folder, path)));
-  };
-  const anchored = mapStrings(definition, (text, [key = "", index]) =>
-    PATH_KEYS.has(key) && index !== "2" && isInFolder(text) ? join(folder, text) : text,
-  );
+  const isRelative = (text: string): boolean => !/^(\/|~|\$\{|\w+:\/\/|$)/.test(fill(text, values));
+  const isInFolder = (text: string): boolean =>
+    isRelative(text) && (/^\.\.?\//.test(text) || existsSync(join(folder, fill(text, values))));
+  // `ssl_verify` may be a word, and the third item of `client_cert` is a passphrase.
+  const isPath = (text: string, [key = "", index]: string[]): boolean =>
+    key === "ssl_verify" ? isInFolder(text) : PATH_KEYS.has(key) && index !== "2" && isRelative(text);
+  const anchored = mapStrings(definition, (text, keys) => (isPath(text, keys) ? join(folder, text) : text));
   const words = [definition.command, definition.args].flat().filter((word) => typeof word === "string");
   return !definition.cwd && words.some(isInFolder) ? { ...anchored, cwd: folder } : anchored;
 }
