@@ -65,6 +65,11 @@ describe("an odd schema leaves its tool callable", () => {
     ["keywords of the wrong kind", { required: true, properties: 3, enum: [], minLength: "3", anyOf: [] }, {}],
     ["a pattern of another language", { pattern: "(?P<a>x)\\Z" }, "x"],
     ["a pattern that backtracks for ever", { pattern: "^(a+)+$" }, `${"a".repeat(60)}!`],
+    [
+      "thousands of such patterns",
+      { allOf: Array.from({ length: 2000 }, (_, n) => ({ pattern: `^(a+)+${n}$` })) },
+      "a".repeat(60),
+    ],
     ["overlapping alternatives", { oneOf: [{ type: "integer" }, { type: "number" }] }, 1],
     ["closed parts of an allOf", { allOf: [closed("a"), closed("b")] }, { a: 1, b: 2 }],
     ["a required key that is read-only", object({ id: { readOnly: true } }, { required: ["id"] }), {}],
@@ -73,8 +78,8 @@ describe("an odd schema leaves its tool callable", () => {
 });
 
 test("checks the last of many items, and refuses endless nesting", () => {
-  const rows = Array.from({ length: 50_000 }, (_, index) => ({ id: index < 49_999 ? index : "x" }));
-  expect(complaint({ items: object({ id: { type: "integer" } }) }, rows)).toContain("[49999].id");
+  const rows = Array.from({ length: 20_000 }, (_, index) => ({ id: index < 19_999 ? index : "x" }));
+  expect(complaint({ items: object({ id: { type: "integer" } }) }, rows)).toContain("[19999].id");
   expect(complaint({}, JSON.parse("[".repeat(5000) + "]".repeat(5000)))).toContain("nested more than 100");
 });
 

@@ -11,7 +11,7 @@ export interface ToolTypes {
   typeScriptDefinitions: Record<string, string>;
 }
 
-/** Characters of named types. Past this, the types furthest from the tool's own are given as `unknown`. */
+/** Characters of named types. The nearest is always written; of the others, those that do not fit are `unknown`. */
 const BUDGET = { input: 24_000, output: 3000 };
 const MAX_DEPTH = { input: 24, output: 10 };
 const MAX_COMMENT = 200;
@@ -48,11 +48,25 @@ class TypeWriter {
     const top = this.#type(this.#root, 0);
     let spent = 0;
     for (const [schema, name] of this.#names) {
-      const text = spent > BUDGET[this.#side] ? "unknown" : this.#type(schema, 0);
+      const known = this.#names.size;
+      if (spent >= BUDGET[this.#side]) break;
+      const text = this.#type(schema, 0);
+      if (spent > 0 && spent + text.length > BUDGET[this.#side]) {
+        this.#forgetNamesFrom(known);
+        continue;
+      }
       this.#types.set(name, text);
-      spent += text.length;
+      // The nearest type may be large, and must leave room for those that it names.
+      spent += Math.min(text.length, BUDGET[this.#side] / 2);
     }
     return top;
+  }
+
+  #forgetNamesFrom(position: number): void {
+    for (const [schema, name] of [...this.#names].slice(position)) {
+      this.#names.delete(schema);
+      this.#types.delete(name);
+    }
   }
 
   #type(schema: unknown, depth: number): string {
@@ -110,9 +124,9 @@ class TypeWriter {
     return `{ ${members.join("; ")} }`;
   }
 
-  /** Only inputs are explained: a result can be looked at. */
+  /** Only inputs are explained, as a result can be looked at. A field of a GraphQL result names its arguments. */
   #comment(property: JsonObject): string {
-    if (this.#side === "output") return "";
+    if (this.#side === "output") return comment(shorten(asText(property.$comment), MAX_COMMENT));
     const description = asText(property.description ?? asObject(this.#target(asText(property.$ref))).description);
     const words = description
       .slice(0, MAX_COMMENT * 5)
@@ -122,8 +136,7 @@ class TypeWriter {
       (key) => `@${key} ${shorten(JSON.stringify(property[key]), 60)}`,
     );
     if (property.deprecated === true) notes.push("@deprecated");
-    const text = [shorten(words.trim(), MAX_COMMENT), ...notes].join(" ").trim();
-    return text && `/** ${text.replaceAll("*/", "* /")} */ `;
+    return comment([shorten(words.trim(), MAX_COMMENT), ...notes].join(" ").trim());
   }
 
   #target(ref: string): unknown {
@@ -147,6 +160,10 @@ class TypeWriter {
     this.#types.set(name, "unknown");
     return name;
   }
+}
+
+function comment(text: string): string {
+  return text && `/** ${text.replaceAll("*/", "* /")} */ `;
 }
 
 /** A string, number or boolean, which is shorter than any name for it. */

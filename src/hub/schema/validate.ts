@@ -14,6 +14,7 @@ const MAX_NESTING = 100;
 const MAX_SCHEMA_DEPTH = 400;
 const BASE_STEPS = 20_000;
 const STEPS_PER_VALUE = 30;
+const MAX_MS = 1000;
 
 interface Fault {
   path: string;
@@ -44,6 +45,7 @@ function countValues(value: unknown, depth: number): number {
 class Validation {
   readonly #root: unknown;
   readonly #definitions: Definitions;
+  readonly #deadline = performance.now() + MAX_MS;
   #steps: number;
   #depth = 0;
   /** Counts the times that a value got the benefit of the doubt. Such a pass must never be turned into a refusal. */
@@ -59,6 +61,7 @@ class Validation {
   faultsOf(schema: unknown, value: unknown, path: string, whole: unknown = schema): Fault[] {
     if (schema === false) return [{ path, problem: "is not allowed" }];
     if (schema === true || schema === undefined) return [];
+    if (this.#steps % 256 === 0) this.#checkTime();
     if (!isObject(schema) || --this.#steps < 0 || this.#depth > MAX_SCHEMA_DEPTH) return this.#doubt();
     if (value === null && schema.nullable === true) return [];
     const wrongKind = kindFault(schema, value, path);
@@ -67,6 +70,10 @@ class Validation {
     const faults = [...this.#ofValue(schema, value, path, whole), ...this.#ofParts(schema, value, path, whole)];
     this.#depth--;
     return faults.slice(0, MAX_FAULTS * 4);
+  }
+
+  #checkTime(): void {
+    if (performance.now() > this.#deadline) this.#steps = 0;
   }
 
   #doubt(): Fault[] {
@@ -100,6 +107,7 @@ class Validation {
   }
 
   #matches(pattern: string, text: string): boolean | undefined {
+    this.#checkTime();
     const matches = this.#steps > 0 ? matchesPattern(pattern, text) : undefined;
     if (matches === undefined) this.#doubt();
     return matches;

@@ -90,5 +90,5 @@ export function schemaOf(type: GraphQLType, isInput: boolean): JsonObject {
 /** A custom scalar may be any JSON value, so only its name is given. */
 function scalarSchema(name: string, isInput: boolean): JsonObject {
   if (name === "ID" && !isInput) return { type: "string" };
-  return Object.hasOwn(SCALARS, name) ? { ...SCALARS[name] } : { title: name };
+  return Object.hasOwn(SCALARS, name) ? { ...SCALARS[name] } : { format: name };
 }

@@ -1,11 +1,11 @@
 // An OpenAPI 3 or Swagger 2 spec as tools, one for each operation.
-import { explain } from "../../../runtime/errors.ts";
 import { isObject, type JsonObject } from "../../../runtime/json.ts";
 import { shorten } from "../../../runtime/text.ts";
 import { asList, asObject, asText } from "../../schema/keywords.ts";
-import { invalidSpec, parseDocument, readDocument, type Reading } from "../api/document.ts";
+import { invalidSpec, type Reading } from "../api/document.ts";
 import type { OpenApiSettings } from "../api/settings.ts";
 import { annotationsOf, type ApiSpec, type ApiTool } from "../api/spec.ts";
+import { readSpec } from "./document.ts";
 import { isReadOnly } from "./effects.ts";
 import { Inputs } from "./inputs.ts";
 import { nameOperations, type Nameable } from "./names.ts";
@@ -57,31 +57,6 @@ export async function importOpenApi(settings: OpenApiSettings, reading: Reading)
     oauth: oauthOf(schemes, baseUrl),
     warnings,
   };
-}
-
-async function readSpec(location: string, reading: Reading): Promise<JsonObject> {
-  const spec = asObject(await parseDocument(location, await readDocument(location, reading)));
-  if (String(spec.openapi).startsWith("3")) return spec;
-  if (!String(spec.swagger).startsWith("2")) {
-    throw invalidSpec(
-      location,
-      "is not an OpenAPI 3 or Swagger 2 spec.",
-      'It needs a top-level "openapi" or "swagger" version.',
-    );
-  }
-  const { upgradeFromTwoToThree } = await import("@scalar/openapi-upgrader/2.0-to-3.0");
-  // Swagger's default scheme is the one that the spec came by, and of several the safe one is meant.
-  const schemes =
-    asList(spec.schemes).length > 0 ? asList(spec.schemes) : [/^http:/i.test(location) ? "http" : "https"];
-  try {
-    return upgradeFromTwoToThree({
-      ...spec,
-      swagger: "2.0",
-      schemes: schemes.includes("https") ? ["https"] : schemes,
-    }) as JsonObject;
-  } catch (error) {
-    throw invalidSpec(location, `is not a valid Swagger 2 spec: ${explain(error)}.`);
-  }
 }
 
 function findOperations(spec: JsonObject, schemas: Schemas): Found[] {

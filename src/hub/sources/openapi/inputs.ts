@@ -16,6 +16,7 @@ export class Inputs {
   readonly parameters: Parameter[] = [];
   bodies: Body[] = [];
   readonly #properties = new Map<string, JsonObject>();
+  readonly #bodyProperties = new Map<string, JsonObject>();
   readonly #required: string[] = [];
   #needsOneBody = false;
   readonly #schemas: Schemas;
@@ -27,7 +28,7 @@ export class Inputs {
   get schema(): JsonObject {
     return {
       type: "object",
-      properties: Object.fromEntries(this.#properties),
+      properties: Object.fromEntries([...this.#properties, ...this.#bodyProperties]),
       ...(this.#required.length > 0 && { required: this.#required }),
       ...(this.#needsOneBody && { if: { required: ["bodyBase64"] }, else: { required: ["body"] } }),
       additionalProperties: false,
@@ -97,15 +98,15 @@ export class Inputs {
     const forms = offered.map(({ schema }) => JSON.stringify(schema)).filter((form) => form !== "{}");
     const alternatives = [...new Set(forms)].map((form) => JSON.parse(form) as JsonObject);
     const schema = alternatives.length > 1 ? { anyOf: alternatives } : alternatives[0];
-    this.#properties.set("body", { ...schema, ...(asText(description) && { description }) });
+    this.#bodyProperties.set("body", { ...schema, ...(asText(description) && { description }) });
     const takesBytes = offered.some(({ kind }) => kind === "binary");
     if (takesBytes)
-      this.#properties.set("bodyBase64", {
+      this.#bodyProperties.set("bodyBase64", {
         type: "string",
         description: "The body's bytes in base64, instead of `body`.",
       });
     if (offered.length > 1)
-      this.#properties.set("contentType", { type: "string", enum: this.bodies.map(({ type }) => type) });
+      this.#bodyProperties.set("contentType", { type: "string", enum: this.bodies.map(({ type }) => type) });
     if (required !== true || isBlank || method === "GET") return;
     if (takesBytes) this.#needsOneBody = true;
     else this.#required.push("body");
