@@ -1,11 +1,12 @@
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { parseConfig } from "../../src/config/load.ts";
 import { createModels } from "../../src/model/models.ts";
 import { createLog } from "../../src/runtime/log.ts";
 import { Secrets } from "../../src/runtime/secrets.ts";
+import { serveTools } from "../fakes/listed-tools.ts";
 import { startModel } from "../fakes/model.ts";
-import { makeFolder } from "../support/talaria.ts";
+import { makeFolder, run } from "../support/talaria.ts";
 
 export const API_MODES = ["chat_completions", "codex_responses", "anthropic_messages"];
 
@@ -49,4 +50,27 @@ export function openModels(keys, variables = {}) {
       "",
     );
   return Object.assign(state, { models, runtime, ask, configure, shown });
+}
+
+export async function toolServer(tools, options) {
+  const server = await serveTools(tools, options);
+  onTestFinished(server.close);
+  return server;
+}
+
+/** A home with these settings. The returned function runs `chat -q` in it, and gives the answer. */
+export function chatIn(config, files = {}) {
+  const home = makeFolder({ "config.yaml": config, ...files });
+  const attempt = (text = "Hello", ...flags) => run(home, ["chat", "-q", text, ...flags]);
+  async function chat(...words) {
+    const { code, stdout, stderr } = await attempt(...words);
+    expect(code === 0 ? "" : stderr).toBe("");
+    return stdout.trim();
+  }
+  return Object.assign(chat, { home, attempt });
+}
+
+/** The tool results that end a request. */
+export function resultsIn({ messages }) {
+  return messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1).map(({ content }) => content);
 }

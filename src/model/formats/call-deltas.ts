@@ -12,6 +12,7 @@ export interface CallDelta {
 interface OpenCall {
   call: DraftCall;
   index: number | undefined;
+  joined: string;
   /** The last piece, while every piece has repeated the one before and added to it. */
   snapshot: string | undefined;
 }
@@ -39,19 +40,7 @@ export class CallDeltas {
     call.id ||= delta.id ?? "";
     call.extra ??= delta.extra_content;
     if (name) call.name = name.startsWith(call.name) || open !== earlier ? name : call.name + name;
-    if (piece === "") return;
-
-    if (startsObjectAfter(call.arguments, piece)) {
-      // The whole arguments again, or the real ones after a placeholder, or a placeholder after the real ones.
-      if (piece !== "{}") call.arguments = open.snapshot = piece;
-      return;
-    }
-    open.snapshot = open.snapshot !== undefined && piece.startsWith(open.snapshot) ? piece : undefined;
-    call.arguments += piece;
-    if (open.snapshot !== undefined && isWhole(piece) && !isWhole(call.arguments)) {
-      // `{"a":` then `{"a":1}` may still turn out to be nested, but only a repetition names the call again.
-      if (name || delta.id) call.arguments = piece;
-    }
+    if (piece !== "") addArguments(open, piece);
   }
 
   #earlier({ id, index, function: called }: CallDelta): OpenCall | undefined {
@@ -76,11 +65,23 @@ export class CallDeltas {
   /** A second object under one name is a second call of that tool. */
   #start({ index }: CallDelta, earlier: OpenCall | undefined): OpenCall {
     const call = { id: "", name: earlier?.call.name ?? "", arguments: "" };
-    const open = { call, index: index ?? undefined, snapshot: "" };
+    const open = { call, index: index ?? undefined, joined: "", snapshot: "" };
     this.#calls.push(call);
     this.#open.push(open);
     return open;
   }
+}
+
+function addArguments(open: OpenCall, piece: string): void {
+  if (startsObjectAfter(open.call.arguments, piece)) {
+    // The whole arguments again, or the real ones after a placeholder, or a placeholder after the real ones.
+    if (piece !== "{}") open.call.arguments = open.joined = open.snapshot = piece;
+    return;
+  }
+  open.joined += piece;
+  open.snapshot = open.snapshot !== undefined && piece.startsWith(open.snapshot) ? piece : undefined;
+  // `{"a":` then `{"a":1}` is a repetition, unless a further `}` shows that it was nesting.
+  open.call.arguments = open.snapshot !== undefined && isWhole(piece) ? piece : open.joined;
 }
 
 /** Some servers send the arguments as an object. */
