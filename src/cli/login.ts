@@ -50,7 +50,9 @@ export async function logOutAtTerminal(target: OAuthTarget): Promise<void> {
 
 /** The link is already printed, so a machine without a browser needs no word about it. */
 function openBrowser(url: string, env: Env): void {
-  const opener = env.BROWSER ?? (process.platform === "darwin" ? "open" : "xdg-open");
+  const desktop = env.DISPLAY || env.WAYLAND_DISPLAY ? "xdg-open" : undefined;
+  const opener = env.BROWSER ?? (process.platform === "darwin" ? "open" : desktop);
+  if (!opener) return;
   spawn(opener, [url], { stdio: "ignore", detached: true })
     .on("error", () => {})
     .unref();

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startOAuthService } from "../fakes/oauth.ts";
-import { newBrowser } from "../support/browser.ts";
+import { LOGIN_LINK, newBrowser } from "../support/browser.ts";
 import { freePort } from "../support/http.ts";
 import { startHub, textOf } from "../support/hub.ts";
 import { makeFolder, run, start, writeFiles } from "../support/talaria.ts";
@@ -18,7 +18,7 @@ async function startService(options) {
 
 async function logIn(hub, name) {
   const login = start(hub.home, ["hub", "login", name, "--no-browser"]);
-  const [, link] = await login.waitFor(/^ {2}(http\S+)\n/m);
+  const [, link] = await login.waitFor(LOGIN_LINK);
   await newBrowser().open(link);
   expect(await login.exited).toBe(0);
   return login;

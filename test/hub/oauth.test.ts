@@ -7,7 +7,9 @@ import { getCACertificates, setDefaultCACertificates } from "node:tls";
 import { auth, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { makeAuthority } from "../fakes/certificates.ts";
-import { newBrowser, openAsOwner, ownerApproves } from "../support/browser.ts";
+import { calls } from "../fakes/model.ts";
+import { startAgent } from "../support/agent.ts";
+import { LOGIN_LINK, newBrowser, openAsOwner, ownerApproves } from "../support/browser.ts";
 import { serveHttp } from "../support/http.ts";
 import { connectClient, REVISIONS, startHub, textOf } from "../support/hub.ts";
 import { startOwnedHub } from "../support/owner.ts";
@@ -26,14 +28,18 @@ async function serveHttps(handler) {
   return { ...server, url: `https://127.0.0.1:${server.port}` };
 }
 
-/** `talaria mcp login`, approved by the owner. Returns a function that calls a tool with that login. */
+/** `talaria mcp login hub`, approved by the owner. */
+async function approveLogin(home, browser) {
+  const login = start(home, ["mcp", "login", "hub", "--no-browser"]);
+  await ownerApproves((await login.waitFor(LOGIN_LINK))[1], browser);
+  expect(await login.exited).toBe(0);
+}
+
+/** Logs a new home in. `call` then calls a tool with that login. */
 async function logInOurClient(entry, browser) {
   const home = makeFolder({ "config.yaml": { mcp_servers: { hub: { auth: "oauth", ...entry } } } });
-  const login = start(home, ["mcp", "login", "hub", "--no-browser"]);
-  const [, link] = await login.waitFor(/^ {2}(http\S+)\n/m);
-  await ownerApproves(link, browser);
-  expect(await login.exited).toBe(0);
-  return { home, call: () => run(home, ["mcp", "call", "hub", "demo_echo", '{"text":"hello"}']) };
+  await approveLogin(home, browser);
+  return { call: () => run(home, ["mcp", "call", "hub", "demo_echo", '{"text":"hello"}']) };
 }
 
 /** A client that speaks the protocol by hand, so that a test can get one thing wrong. */
@@ -114,6 +120,20 @@ describe("logging in to the hub", () => {
     await hub.cli("token", "revoke", listed[0].id);
     expect(await call()).toMatchObject({ code: 1, stderr: expect.stringContaining("talaria mcp login hub") });
     expect(hub.stdout + hub.stderr + first.stdout + first.stderr).not.toMatch(/oidc-provider|error/i);
+  });
+
+  test("a running gateway asks once for a login, picks it up, and its model calls the tool", async () => {
+    const hub = await startOwnedHub();
+    const script = ({ last }) =>
+      last.role === "tool" ? `It said ${last.content}` : calls("mcp_hub_demo_echo", { text: "hello" });
+    const agent = await startAgent(script, {
+      config: { mcp_servers: { hub: { url: hub.urlOf("hermes"), auth: "oauth" } } },
+    });
+    await expect.poll(agent.notices).toContain("hub needs a login");
+
+    await approveLogin(agent.home);
+    await expect.poll(() => agent.ask("Echo it.")).toContain("hello");
+    expect(agent.notices().match(/needs a login/g)).toHaveLength(1);
   });
 
   test("the stock TypeScript client logs in, refreshes, and calls a tool on both revisions", async () => {

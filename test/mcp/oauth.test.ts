@@ -5,14 +5,14 @@ import { McpServerSettings } from "../../src/config/mcp-servers.ts";
 import { homeConnection } from "../../src/mcp/client/connections.ts";
 import { beginLogin } from "../../src/mcp/oauth/login.ts";
 import { serverLogin } from "../../src/mcp/oauth/server-target.ts";
-import { createLog } from "../../src/runtime/log.ts";
-import { Secrets } from "../../src/runtime/secrets.ts";
+import { secureUrl } from "../../src/mcp/oauth/target.ts";
+import { within } from "../../src/runtime/time.ts";
 import { startOAuthService } from "../fakes/oauth.ts";
-import { newBrowser } from "../support/browser.ts";
+import { LOGIN_LINK, newBrowser } from "../support/browser.ts";
 import { freePort } from "../support/http.ts";
+import { makeRuntime } from "../support/mcp-client.ts";
 import { makeFolder, run, start, writeFiles } from "../support/talaria.ts";
 
-const LINK = /^ {2}(http\S+)\n/m;
 const CALLBACK = /\/callback\?/;
 
 /** A service, a home that names it as `notes`, and a connection such as a running gateway holds. */
@@ -21,8 +21,7 @@ async function setUp({ oauth = {}, ...options } = {}) {
   onTestFinished(service.close);
   const entry = { url: service.url, auth: "oauth", oauth };
   const home = makeFolder({ "config.yaml": { mcp_servers: { notes: entry } } });
-  const secrets = new Secrets();
-  const runtime = { home, env: {}, secrets, log: createLog(secrets, "silent"), now: Date.now };
+  const runtime = makeRuntime(home);
   const settings = McpServerSettings.parse(entry);
   const states = [];
   const connection = homeConnection(runtime, "notes", settings, ({ state }) => states.push(state));
@@ -87,7 +86,7 @@ describe("logging in", () => {
     expect(service.registrations).toBe(0);
 
     const login = start(home, ["mcp", "login", "notes", "--no-browser"]);
-    const [, link] = await login.waitFor(LINK);
+    const [, link] = await login.waitFor(LOGIN_LINK);
     const { url: redirect } = await newBrowser({ stopAt: CALLBACK }).open(link);
     const ofAnotherLogin = redirect.replace(/state=[^&]+/, "state=other");
     expect((await fetch(ofAnotherLogin)).status).toBe(400);
@@ -129,7 +128,7 @@ describe("logging in", () => {
   test("the device flow works with a server that publishes only OpenID metadata", async () => {
     const { home, call } = await setUp({ onlyOpenId: true });
     const login = start(home, ["mcp", "login", "notes", "--flow", "device", "--no-browser"]);
-    const [, link] = await login.waitFor(LINK);
+    const [, link] = await login.waitFor(LOGIN_LINK);
     const [, code] = await login.waitFor(/there is (\S+)\n/);
     const form = await newBrowser().open(link.split("?")[0]);
     await (await form.press("Next", { user_code: code })).press("Confirm");
@@ -182,6 +181,21 @@ describe("logging in", () => {
     expect(connection.state).toBe("ready");
     expect((await logIn()).get("scope")).toBe("notes:read notes:write offline_access");
     expect(await call("write")).toBe("Saved");
+  });
+
+  test("a configured scope is not widened by what the server would like", async () => {
+    const { logIn } = await setUp({ oauth: { scope: ["notes:write"] } });
+    for (const asked of [await logIn(), await logIn()]) expect(asked.get("scope")).toBe("notes:write offline_access");
+  });
+
+  test("a remote server's endpoints must be HTTPS, or on its own origin", () => {
+    const target = { name: "notes", url: "http://notes.example:8080/mcp", settings: {} };
+    for (const address of ["https://login.example/token", "http://notes.example:8080/token"]) {
+      expect(secureUrl(target, address).href).toBe(address);
+    }
+    for (const address of ["http://login.example/token", "http://localhost:8080/token", "file:///login"]) {
+      expect(() => secureUrl(target, address)).toThrow("not HTTPS");
+    }
   });
 
   test.each([
@@ -257,6 +271,19 @@ describe("staying logged in", () => {
     const impatient = new AbortController();
     service.beforeToken = () => impatient.abort(new Error("stopped"));
     await expect(connection.callTool("read", {}, { signal: impatient.signal })).rejects.toThrow("stopped");
+    expect(await call()).toBe("Buy milk");
+    expect(service.grants).toEqual(["authorization_code", "refresh_token"]);
+  });
+
+  test("a process that is stopped during a refresh saves the new token first", async () => {
+    const { service, home, logIn, call, expire } = await setUp();
+    await logIn();
+    expire();
+    const stopped = start(home, ["mcp", "call", "notes", "read"]);
+    // The answer is slow enough for a process that does not wait for it to be gone.
+    service.beforeToken = async () => void (await within(500, stopped.stop()));
+    await stopped.exited;
+    await expect.poll(() => service.grants).toHaveLength(2);
     expect(await call()).toBe("Buy milk");
     expect(service.grants).toEqual(["authorization_code", "refresh_token"]);
   });

@@ -1,5 +1,7 @@
 // A person at a browser, as far as forms and redirects go. It has no tie to the test runner, so scripts can use it too.
 export const OWNER_PASSWORD = "correct horse battery";
+/** Finds the link in what a login command prints. */
+export const LOGIN_LINK = /^ {2}(http\S+)\n/m;
 
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'" };
 const unescape = (text) => text.replace(/&(amp|lt|gt|quot|#39);/g, (_entity, name) => ENTITIES[name]);

@@ -2,6 +2,7 @@ import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { linkTo, requireOwner, smallForm, type Site } from "../../auth/session.ts";
 import { Throttle } from "../../auth/throttle.ts";
 import type { App } from "../../http/listen.ts";
+import { isLoopback } from "../../http/loopback.ts";
 import type { Hub } from "../hub.ts";
 import { consentPage } from "./consent-page.ts";
 import { createProvider, ROUTES } from "./provider.ts";
@@ -16,6 +17,14 @@ export function addAuthorizationServer(app: App, hub: Hub, site: Site): void {
   const handle = provider.callback();
   const published = new URL(site.publicUrl);
   const strangers = new Throttle(STRANGERS, site.now);
+
+  let hasWarned = false;
+
+  function warnOfOtherAddress(host: string): void {
+    if (hasWarned || isLoopback(host) || !isLoopback(published.hostname)) return;
+    hasWarned = true;
+    hub.runtime.log.warn({ host }, "A client came to log in under another address. That needs --public-url.");
+  }
 
   // The provider builds its addresses from the request. They must come from the public URL, whatever a proxy sends.
   app.use(async ({ env: { incoming } }, next) => {
@@ -33,6 +42,7 @@ export function addAuthorizationServer(app: App, hub: Hub, site: Site): void {
     const { incoming, outgoing } = c.env;
     const url = new URL(c.req.url);
     if (!isProviderPath(url.pathname)) return c.notFound();
+    warnOfOtherAddress(url.hostname);
     const isNew = url.pathname === ROUTES.authorization || url.pathname === ROUTES.registration;
     const wait = isNew ? strangers.take(incoming.socket.remoteAddress ?? "") : 0;
     if (wait > 0) {

@@ -1,5 +1,5 @@
 import type { Fetch } from "../../http/fetch.ts";
-import { authorizedFetch } from "../../mcp/oauth/authorized-fetch.ts";
+import { authorizedFetch, renewalsEnded } from "../../mcp/oauth/authorized-fetch.ts";
 import { TalariaError } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import type { Integration, IntegrationParts } from "../integration.ts";
@@ -55,6 +55,7 @@ export function apiSource(parts: IntegrationParts, integration: Integration, fil
     call: (tool, args, { signal }) => api().call(tool as ApiTool, args, signal),
     async close({ finishCalls }) {
       if (!finishCalls) closed.abort(new TalariaError("unavailable", `${name} was closed.`));
+      if (settings.auth === "oauth") await renewalsEnded();
     },
   };
 }

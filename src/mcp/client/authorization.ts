@@ -1,6 +1,6 @@
 import type { McpServerSettings } from "../../config/mcp-servers.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import { authorizedFetch } from "../oauth/authorized-fetch.ts";
+import { authorizedFetch, renewalsEnded } from "../oauth/authorized-fetch.ts";
 import type { LoginStore } from "../oauth/target.ts";
 import type { Authorization } from "./http.ts";
 
@@ -15,5 +15,6 @@ export function oauthAuthorization(
   return {
     wrap: (fetch) => authorizedFetch({ name, url, settings, store, fetch, runtime }),
     onLogin: (listener) => store.watch(listener),
+    settled: renewalsEnded,
   };
 }

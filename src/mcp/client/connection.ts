@@ -102,9 +102,10 @@ export class Connection implements Service {
   }
 
   /** Ends every call and the server's processes. With `finishCalls`, the calls under way end by themselves first. */
-  close({ finishCalls = false } = {}): Promise<void> {
+  async close({ finishCalls = false } = {}): Promise<void> {
     this.#stopHearingLogins?.();
-    return this.#supervisor.close(finishCalls);
+    await this.#supervisor.close(finishCalls);
+    await this.#options.authorization?.settled();
   }
 
   capabilities(): ServerCapabilities {

@@ -15,6 +15,8 @@ export interface Authorization {
   wrap(fetch: Fetch): Fetch;
   /** Tells of a new login. Returns a function that stops listening. */
   onLogin(listener: () => void): () => void;
+  /** Resolves once stopping loses no token. */
+  settled(): Promise<void>;
 }
 
 export interface HttpRequest {

@@ -1,9 +1,19 @@
 // The request path of OAuth. It never opens a browser and never registers a client: only a login does.
 import type { Fetch } from "../../http/fetch.ts";
 import { codeOf } from "../../runtime/errors.ts";
+import { within } from "../../runtime/time.ts";
 import { loginRequired, usableTokens, type OAuthTarget, type Tokens } from "./target.ts";
 
 const RENEW_EARLY_SECONDS = 60;
+const STOP_WAIT_MS = 5000;
+
+/** The renewals under way in this process. */
+const renewals = new Set<Promise<Tokens>>();
+
+/** Await it before a stop. A server may already have spent the old refresh token, so its answer must be saved. */
+export async function renewalsEnded(): Promise<void> {
+  await within(STOP_WAIT_MS, Promise.allSettled(renewals));
+}
 
 /**
  * A `fetch` that adds the target's token and keeps it fresh. It throws `login_required` when only a person can go on,
@@ -17,10 +27,15 @@ export function authorizedFetch(target: OAuthTarget): Fetch {
 
   /** Callers share one renewal, which none of them can cancel: an answer left unread would lose a single-use token. */
   function renew(stale: Tokens | undefined): Promise<Tokens> {
-    renewal ??= import("./renew.ts")
+    if (renewal) return renewal;
+    const started: Promise<Tokens> = import("./renew.ts")
       .then(({ renewTokens }) => renewTokens(target, stale))
-      .finally(() => (renewal = undefined));
-    return renewal;
+      .finally(() => {
+        renewals.delete(started);
+        renewal = undefined;
+      });
+    renewals.add(started);
+    return (renewal = started);
   }
 
   async function renewDue(tokens: Tokens): Promise<Tokens> {

@@ -8,12 +8,16 @@ import type { Challenge, OAuthTarget, Tokens } from "./target.ts";
 export function challengeOf(response: Response): Challenge {
   void response.body?.cancel().catch(() => {});
   const { resourceMetadataUrl, scope } = extractWWWAuthenticateParams(response);
-  return { resourceMetadata: resourceMetadataUrl?.href, scope };
+  return { resourceMetadata: resourceMetadataUrl?.href, [response.status === 403 ? "missingScope" : "scope"]: scope };
 }
 
 export function merged(old: Challenge | undefined, asked: Challenge): Challenge {
-  const resourceMetadata = asked.resourceMetadata ?? old?.resourceMetadata;
-  return { ...old, resourceMetadata, scope: computeScopeUnion(asked.scope, old?.scope) };
+  return {
+    resourceMetadata: asked.resourceMetadata ?? old?.resourceMetadata,
+    scope: asked.scope ?? old?.scope,
+    missingScope: computeScopeUnion(old?.missingScope, asked.missingScope),
+    refusedToken: old?.refusedToken,
+  };
 }
 
 /** Saves what a refusal asks for, since the login that answers it runs later and in another process. */
@@ -32,8 +36,8 @@ export async function recordChallenge(
   return asked;
 }
 
-export function scopeRequired({ name, store }: OAuthTarget, { scope }: Challenge): TalariaError {
-  const needed = scope ? `the scope "${scope}"` : "a wider scope";
+export function scopeRequired({ name, store }: OAuthTarget, { missingScope }: Challenge): TalariaError {
+  const needed = missingScope ? `the scope "${missingScope}"` : "a wider scope";
   return new TalariaError("scope_required", `${name} needs ${needed} for this request.`, {
     hint: `To grant it, run: ${store.loginCommand}`,
   });

@@ -46,12 +46,11 @@ export async function discover(target: OAuthTarget, saved: SavedLogin): Promise<
     throw loginFailed(target, `its authorization server has moved to ${server.issuer}.`, hint);
   }
 
-  // A configured scope is a limit that only a refused request widens. A wider login keeps what the last one had.
-  const granted = usableTokens(target, saved)?.scope;
-  const asked = challenge?.scope;
-  const scope = settings.scope
-    ? computeScopeUnion(settings.scope, granted && asked)
-    : computeScopeUnion(asked && granted, asked ?? found?.resourceMetadata?.scopes_supported?.join(" "));
+  const usual = settings.scope || challenge?.scope || found?.resourceMetadata?.scopes_supported?.join(" ");
+  // A login that widens the last one keeps what that had.
+  const wider =
+    challenge?.missingScope && computeScopeUnion(usableTokens(target, saved)?.scope, challenge.missingScope);
+  const scope = computeScopeUnion(usual, wider);
   return { server, resource, scope };
 }
 

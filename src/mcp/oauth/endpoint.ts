@@ -38,6 +38,7 @@ export function unavailable({ name }: OAuthTarget, reason: string, cause?: unkno
 /** The target's `fetch` with a deadline. It gives whole, real responses, which the SDK's functions expect. */
 export function oauthFetch(target: OAuthTarget): Fetch {
   return async (url, init) => {
+    secureUrl(target, String(url));
     const headers = new Headers(init?.headers);
     if (target.settings.user_agent) headers.set("user-agent", target.settings.user_agent);
     try {
@@ -73,7 +74,7 @@ export async function postAsClient(
     if (method === "client_secret_post") body.set("client_secret", client_secret);
   }
 
-  const response = await oauthFetch(target)(secureUrl(target, endpoint), { method: "POST", headers, body });
+  const response = await oauthFetch(target)(endpoint, { method: "POST", headers, body });
   const parsed = parseJson(await response.text());
   const answer = isObject(parsed) ? parsed : {};
   const isOutage = response.status >= 500 || response.status === 429;

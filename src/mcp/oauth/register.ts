@@ -7,7 +7,7 @@ import { isLoopback } from "../../http/loopback.ts";
 import { explain, TalariaError } from "../../runtime/errors.ts";
 import { shorten } from "../../runtime/text.ts";
 import { oauthFetch, type Grant } from "./endpoint.ts";
-import { configuredClient, loginFailed, secureUrl, type OAuthClient, type OAuthTarget } from "./target.ts";
+import { configuredClient, loginFailed, type OAuthClient, type OAuthTarget } from "./target.ts";
 
 export const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 const HINT = "Register a client with the service, then set oauth.client_id and, if it has one, oauth.client_secret.";
@@ -30,7 +30,6 @@ export async function chooseClient(
   }
   if (!server.registration_endpoint) throw loginFailed(target, "it does not let clients register themselves.", HINT);
 
-  secureUrl(target, server.registration_endpoint);
   const methods = server.token_endpoint_auth_methods_supported ?? ["none"];
   const method = ["none", "client_secret_post", "client_secret_basic"].find((known) => methods.includes(known));
   const isWeb = redirectUri !== undefined && !isLoopback(new URL(redirectUri).hostname);

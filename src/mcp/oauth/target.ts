@@ -82,6 +82,8 @@ export interface AuthorizationServer {
 export interface Challenge {
   resourceMetadata?: string;
   scope?: string;
+  /** The scopes that calls have lacked since the last login. */
+  missingScope?: string;
   /** The digest of a token that was refused though it was new. Renewing that one again would only loop. */
   refusedToken?: string;
 }
@@ -94,12 +96,16 @@ export function loginFailed({ name }: OAuthTarget, reason: string, hint?: string
   return new TalariaError("login_failed", `The login to ${name} failed: ${reason}`, { hint });
 }
 
-/** Plain HTTP passes only on loopback, and on an origin that the settings themselves name. */
+/**
+ * An address that a server gave us. Plain HTTP passes only on an origin that the settings name, and on loopback for a
+ * target that is there too: a remote server must not aim our requests at the services around us.
+ */
 export function secureUrl(target: OAuthTarget, address: string): URL {
   const url = new URL(address);
   const named = [target.url, target.settings.token_url, target.settings.authorization_url];
   const isNamed = named.some((other) => other !== undefined && new URL(other).origin === url.origin);
-  if (url.protocol === "https:" || (url.protocol === "http:" && (isLoopback(url.hostname) || isNamed))) return url;
+  const isLocal = isLoopback(url.hostname) && isLoopback(new URL(target.url).hostname);
+  if (url.protocol === "https:" || (url.protocol === "http:" && (isNamed || isLocal))) return url;
   throw loginFailed(target, `its authorization server uses ${shorten(address, 200)}, which is not HTTPS.`);
 }
 
