@@ -12,9 +12,6 @@ import { StdioTransport } from "./stdio.ts";
 import { StreamableHttpTransport } from "./streamable-http.ts";
 import { unavailable, type Transport } from "./transport.ts";
 
-/** An older server may leave `server/discover` unanswered. */
-const PROBE_MS = 5000;
-
 export interface Opening {
   runtime: Runtime;
   authorization: Authorization | undefined;
@@ -70,7 +67,7 @@ async function connect(server: Server, transport: Transport, opening: Opening): 
   try {
     opening.signal.throwIfAborted();
     await session.open(handshake.signal);
-    await agree(session, settings.protocol, handshake.signal);
+    await agree(session, settings, handshake.signal);
     return session;
   } catch (error) {
     const problem = handshake.signal.aborted ? noAnswer(server, transport) : notConnected(name, error);
@@ -94,11 +91,13 @@ function noAnswer({ name, settings }: Server, transport: Transport): TalariaErro
  * Over Streamable HTTP the stateless revision is tried first: many servers that speak both can ask questions and report
  * changes only in that one. Elsewhere `initialize` is, as some older children exit on any other first message.
  */
-async function agree(session: Session, protocol: Server["settings"]["protocol"], signal: AbortSignal): Promise<void> {
+async function agree(session: Session, settings: Server["settings"], signal: AbortSignal): Promise<void> {
+  const { protocol, connect_timeout: seconds } = settings;
   if (protocol === "legacy") return await session.initialize(signal);
   let mayBeStateless = true;
   if (protocol === "stateless" || session.transport.hasStreams) {
-    const patience = AbortSignal.timeout(PROBE_MS);
+    // An older server may leave this unanswered, but a slow one must not be taken for old: each way gets half the time.
+    const patience = AbortSignal.timeout(Math.ceil(timerMs(seconds) / 2));
     try {
       return await session.discover(AbortSignal.any([signal, patience]));
     } catch (error) {

@@ -144,6 +144,13 @@ test.each(["2024-11-05", "2025-03-26", "2025-06-18"])(
   },
 );
 
+test("falls back to initialize when a server leaves server/discover unanswered", async () => {
+  const { url } = await startSloppy({ "server/discover": () => new Promise(() => {}) });
+  const connection = connect({ url, connect_timeout: 2 });
+  connection.start();
+  await expect.poll(() => [connection.state, connection.revision]).toEqual(["ready", "2025-06-18"]);
+});
+
 test("repeats marked arguments in headers for a stateless server, and leaves out a tool that marks them wrongly", async () => {
   const marked = (name, type) => ({
     name,
