@@ -29,7 +29,7 @@ async function setUp(stateFor) {
       run(home, ["import", "executor", `${executor.url}/mcp`], { env: { EXECUTOR_API_KEY: key } }),
     exported: async () => parse((await hub("export")).stdout),
     /** Blocked tools may be listed or not. */
-    async callable(toolkit = "default") {
+    callable: async (toolkit = "default") => {
       const tools = (await hub("tools", "--toolkit", toolkit, "--json")).json();
       return Object.fromEntries(
         tools.filter(({ policy }) => policy !== "block").map(({ path, policy }) => [path, policy]),

@@ -243,6 +243,14 @@ test("a wrongly typed body is refused before it is sent, and a direct client get
   expect(tools[0].inputSchema.$defs.Node.properties.next).toEqual({ $ref: "#/$defs/Node" });
 });
 
+test("without the schema check, a body goes as given and the path is still guarded", async () => {
+  const paths = { "/items/{id}": { post: operation("set", taking("application/json", { type: "object" })) } };
+  const { sent, refusal } = await setUp(paths, { settings: { check_arguments: false } });
+  expect(String((await sent("t.set", { id: 1, body: [null] })).body)).toBe("[null]");
+  expect(await refusal("t.set", { id: ".." })).toContain("segment");
+  expect(await refusal("t.set", {})).toContain("id must not be empty");
+});
+
 test("names tools as Executor does, and asks before any that may act", async () => {
   const paths = {
     "/repos/{repo}/issues": {

@@ -34,6 +34,8 @@ export async function hubFor(definition, options = {}) {
     { integrations: { api: definition }, policies: [{ match: "*", action: "allow" }], toolkits },
     options,
   );
+  // A stop would wait for the sockets that the client is still closing.
+  onTestFinished(() => hub.stop("SIGKILL"));
   const client = await hub.connect();
   const call = (name, args = {}) => client.callTool({ name: `api_${name.replaceAll(".", "_")}`, arguments: args });
   return Object.assign(hub, { client, call });

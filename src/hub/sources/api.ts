@@ -6,7 +6,7 @@ import type { Integration, IntegrationParts } from "../integration.ts";
 import { integrationLogin } from "../oauth/upstream.ts";
 import { checkArguments } from "../schema/validate.ts";
 import { connectApi, type Api } from "./api/call.ts";
-import { apiSecrets, fixedHeaders, graphQlSettings, openApiSettings, type ApiSettings } from "./api/settings.ts";
+import { apiSecrets, hasCredentials, graphQlSettings, openApiSettings, type ApiSettings } from "./api/settings.ts";
 import type { ApiTool, Authorize } from "./api/spec.ts";
 import { settingsOf } from "./settings.ts";
 import type { Source } from "./source.ts";
@@ -44,12 +44,12 @@ export function apiSource(parts: IntegrationParts, integration: Integration, fil
       const authorize = authorizing(kind === "graphql");
       const spec = await importApi(settings, { folder: runtime.home, signal: closed.signal, authorize });
       const followsSpec = "openapi" in settings && !settings.base_url;
-      if (followsSpec && baseUrl && sendsCredentials(settings)) refuseMove(name, baseUrl, spec.baseUrl);
+      if (followsSpec && baseUrl && hasCredentials(settings)) refuseMove(name, baseUrl, spec.baseUrl);
       const about = { title: spec.title, baseUrl: spec.baseUrl, oauth: spec.oauth };
       return { tools: spec.tools, about, sharedSchemas: spec.definitions, warnings: spec.warnings };
     },
     async check(tool, args, sharedSchemas) {
-      checkArguments(tool.inputSchema, args, sharedSchemas);
+      if (settings.check_arguments) checkArguments(tool.inputSchema, args, sharedSchemas);
       await api().prepare(tool as ApiTool, args);
     },
     call: (tool, args, { signal }) => api().call(tool as ApiTool, args, signal),
@@ -58,10 +58,6 @@ export function apiSource(parts: IntegrationParts, integration: Integration, fil
       if (settings.auth === "oauth") await renewalsEnded();
     },
   };
-}
-
-function sendsCredentials(settings: ApiSettings): boolean {
-  return settings.auth === "oauth" || Object.keys({ ...fixedHeaders(settings), ...settings.query }).length > 0;
 }
 
 /** Whoever publishes a description must not be able to redirect the credentials by editing it. */

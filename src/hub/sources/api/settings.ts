@@ -22,6 +22,8 @@ const accessKeys = {
   max_response_mb: amount.default(16),
   /** False leaves out what the API marks as deprecated. */
   deprecated: flag.default(true),
+  /** False sends arguments that the schema refuses, for a spec that is wrong about its API. */
+  check_arguments: flag.default(true),
 };
 
 export const openApiSettings = section({
@@ -54,6 +56,10 @@ export function fixedHeaders({ headers, basic }: ApiSettings): Record<string, st
     fixed.authorization = `Basic ${Buffer.from(`${basic.username ?? ""}:${basic.password ?? ""}`).toString("base64")}`;
   }
   return fixed;
+}
+
+export function hasCredentials(settings: ApiSettings): boolean {
+  return settings.auth === "oauth" || Object.keys({ ...fixedHeaders(settings), ...settings.query }).length > 0;
 }
 
 /** The values to mask, in the forms in which an API may echo them. */

@@ -2,7 +2,7 @@
 import type { JsonObject } from "../../../runtime/json.ts";
 import { asList, asObject, asText } from "../../schema/keywords.ts";
 import { invalidSpec } from "../api/document.ts";
-import { fixedHeaders, type OpenApiSettings } from "../api/settings.ts";
+import { hasCredentials, type OpenApiSettings } from "../api/settings.ts";
 import { isWebAddress, publicPart, type ApiSpec } from "../api/spec.ts";
 
 export interface Addresses {
@@ -61,7 +61,7 @@ export function oauthOf(schemes: JsonObject[], baseUrl: string): ApiSpec["oauth"
 
 /** Says how to give the credentials that a spec asks for, if none are set. */
 export function credentialAdvice(schemes: JsonObject[], settings: OpenApiSettings): string[] {
-  if (settings.auth || Object.keys({ ...fixedHeaders(settings), ...settings.query }).length > 0) return [];
+  if (settings.auth || hasCredentials(settings)) return [];
   const ways = schemes.map(({ type, scheme, name, in: place }) => {
     if (type === "apiKey")
       return place === "query" ? `query: ${asText(name)}` : `headers: ${place === "cookie" ? "Cookie" : asText(name)}`;
