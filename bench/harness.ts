@@ -1,8 +1,8 @@
 // What every benchmark shares: processes, timing, memory and the printed table. All of it stays on loopback.
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
 
 export const ROOT = join(import.meta.dirname, "..");
@@ -58,6 +58,31 @@ export async function launch(command, args, { env = {}, ready, cwd } = {}) {
     void exited.then(() => reject(new Error(`${command} ${args.join(" ")} ended:\n${output}`)));
   });
   return { child, match, stop, startMs: performance.now() - began };
+}
+
+/**
+ * A peer runs only where loopback is the only network. Anywhere else, this installs it, runs the suite again in such
+ * a namespace, and returns true.
+ */
+export function ranWithoutNetwork(suite, peer) {
+  if (
+    Object.values(networkInterfaces())
+      .flat()
+      .every(({ internal }) => internal)
+  )
+    return false;
+  installPeer(peer);
+  const again = [process.execPath, join(ROOT, "bench/main.ts"), suite, "--peers"];
+  const inside = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", ...again];
+  const { status, error } = spawnSync("unshare", ["--map-root-user", "--net", ...inside], { stdio: "inherit" });
+  if (status !== 0) throw new Error(`${suite} failed in its network namespace.`, { cause: error });
+  return true;
+}
+
+/** Starts a Node program that prints where it listens. */
+export async function startNode(args) {
+  const { child, match, ...running } = await launch(process.execPath, args, { ready: /ready at (http:\S+)\n/ });
+  return { ...running, pid: child.pid, url: match[1] };
 }
 
 export function percentile(values, share) {

@@ -1,38 +1,12 @@
 // Starting what is measured: the upstream, the floor, our hub and Executor.
-import { execFileSync, spawnSync } from "node:child_process";
-import { networkInterfaces } from "node:os";
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { freePort } from "../../test/support/http.ts";
-import { BIN, installPeer, launch, ROOT, scratchFolder } from "../harness.ts";
+import { BIN, installPeer, launch, scratchFolder, startNode } from "../harness.ts";
 import { connect, executor, send } from "./client.ts";
 
-const EXECUTOR = "executor@1.5.9";
-const READY = /ready at (http:\S+)\n/;
-
-/**
- * Executor runs only where loopback is the only network. Anywhere else, this installs it, runs the suite again in such
- * a namespace, and returns true.
- */
-export function ranWithoutNetwork(suite) {
-  if (
-    Object.values(networkInterfaces())
-      .flat()
-      .every(({ internal }) => internal)
-  )
-    return false;
-  installPeer(EXECUTOR);
-  const again = [process.execPath, join(ROOT, "bench/main.ts"), suite, "--peers"];
-  const inside = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", ...again];
-  const { status, error } = spawnSync("unshare", ["--map-root-user", "--net", ...inside], { stdio: "inherit" });
-  if (status !== 0) throw new Error(`${suite} failed in its network namespace.`, { cause: error });
-  return true;
-}
-
-async function startNode(args) {
-  const { child, match, ...running } = await launch(process.execPath, args, { ready: READY });
-  return { ...running, pid: child.pid, url: match[1] };
-}
+export const EXECUTOR = "executor@1.5.9";
 
 export const startUpstream = (file = "") => startNode([join(import.meta.dirname, "upstream.ts"), file]);
 export const startFloor = (upstream) => startNode([join(import.meta.dirname, "floor.js"), upstream.url]);

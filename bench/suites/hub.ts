@@ -1,8 +1,8 @@
 // What a call costs through the hub, with its token, policy and audit, beside a bare proxy and Executor.
 import assert from "node:assert/strict";
-import { measure, memoryOf, percentile, row } from "../harness.ts";
+import { measure, memoryOf, percentile, row, ranWithoutNetwork } from "../harness.ts";
 import { connect, executor, send } from "../hub/client.ts";
-import { prepareExecutor, prepareHub, ranWithoutNetwork, startFloor, startUpstream } from "../hub/contenders.ts";
+import { prepareExecutor, prepareHub, EXECUTOR, startFloor, startUpstream } from "../hub/contenders.ts";
 
 const ONE_CALLER = { count: 500, warmUp: 200 };
 const MANY_CALLERS = { count: 1000, warmUp: 100, callers: 32 };
@@ -88,7 +88,7 @@ function timed(call, load) {
 }
 
 export default async function hub({ peers }) {
-  if (peers && ranWithoutNetwork("hub")) return;
+  if (peers && ranWithoutNetwork("hub", EXECUTOR)) return;
   const upstream = await startUpstream();
   const direct = await plainCalls(upstream.url);
   const contenders = { ours: await ourContender(upstream), floor: await floorContender(upstream) };

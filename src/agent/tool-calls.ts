@@ -103,13 +103,14 @@ async function run(turn: Turn, call: ToolCall, tool: Tool, args: JsonObject): Pr
   }
 }
 
-function contextOf({ person, transcript, signal }: Turn, key: string, startedCall: string | undefined): ToolContext {
+function contextOf(turn: Turn, key: string, startedCall: string | undefined): ToolContext {
+  const { person, transcript, signal } = turn;
   const recordUsage: ToolContext["recordUsage"] = (reply) => transcript.recordUsage(reply);
-  if (!person.present) return { signal, recordUsage };
+  const context = { turn, key: `${turn.origin.key}:${key}`, signal, recordUsage };
+  if (!person.present) return context;
   let questions = 0;
   return {
-    signal,
-    recordUsage,
+    ...context,
     ask: (question, choices, withdrawn) => person.ask(`${key}:${questions++}`, question, choices, withdrawn),
     async approve(approval, withdrawn) {
       // Nothing runs while the hub waits, so a restart may make this call again, and will meet the same approval.

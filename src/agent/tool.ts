@@ -2,6 +2,7 @@
 import type { Approval, Decision } from "../mcp/governance.ts";
 import type { Image, ModelReply, ToolSchema } from "../model/types.ts";
 import type { JsonObject } from "../runtime/json.ts";
+import type { Turn } from "./turn.ts";
 
 export interface SavedFile {
   name: string;
@@ -19,6 +20,10 @@ export interface ToolResult {
 }
 
 export interface ToolContext {
+  /** The turn that makes the call. */
+  turn: Turn;
+  /** Names this call for good: it is the same if the call is made again after a restart. */
+  key: string;
   signal: AbortSignal;
   /** Counts a model request that the tool made. */
   recordUsage(reply: ModelReply): Promise<void>;

@@ -31,7 +31,17 @@ export interface Talk {
   notify(text: string): void;
 }
 
+/** Where a turn comes from. */
+export interface Origin {
+  /** The key of its message in the inbox. */
+  key: string;
+  conversation: string;
+  address: { channel: string; chat: string };
+  from: { id: string; name: string };
+}
+
 export interface Turn extends Talk {
+  origin: Origin;
   system: string;
   toolbox: Toolbox;
   person: Person;

@@ -1,13 +1,8 @@
 // Puts a gateway together, for `up`, `gateway run` and `chat`.
 import { join } from "node:path";
-import type { Toolbox } from "../agent/tool.ts";
-import { withTools } from "../agent/toolbox.ts";
-import { mcpToolbox } from "../agent/tools/mcp.ts";
-import { hasServer, hasToolset } from "../agent/toolsets.ts";
 import { loadConfig, type Config } from "../config/load.ts";
 import { reloadConfig, watchConfig } from "../config/watch.ts";
 import type { Channel } from "../gateway/channel.ts";
-import { clarify } from "../gateway/clarify.ts";
 import { loginCommand, reloadCommand, serverStates } from "../gateway/commands/servers.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import { Notices } from "../gateway/notices.ts";
@@ -22,6 +17,8 @@ import type { Runtime } from "../runtime/runtime.ts";
 import { createEmbeddings } from "../search/embeddings.ts";
 import { openStore } from "../store/database.ts";
 import { takeLock } from "../store/lock.ts";
+import { openFeatures } from "./features.ts";
+import { toolboxes } from "./wire-tools.ts";
 
 export interface GatewayPlan {
   config: Config;
@@ -79,7 +76,11 @@ export async function startGateway(
   });
   stack.defer(() => connections.close());
   const hasDiscord = current.channels.discord !== undefined;
-  const channels = [...plan.channels, ...(plan.isService ? await discordChannel(runtime, config) : [])];
+  const parts = { runtime, config, models, db, notices, isService: plan.isService };
+  const features = await openFeatures(parts);
+  for (const feature of features) stack.defer(() => feature.close?.());
+  const channels = [...plan.channels, ...features.flatMap((feature) => feature.channels ?? [])];
+
   function apply(next: Config): void {
     for (const warning of next.warnings) if (!current.warnings.includes(warning)) runtime.log.warn(warning);
     if (plan.isService && next.channels.discord && !hasDiscord) {
@@ -94,53 +95,21 @@ export async function startGateway(
 
   const embeddings = createEmbeddings(runtime, current.embeddings);
   stack.defer(() => embeddings?.close());
-  const toolboxes = new Map<string, Toolbox>();
-  function toolboxFor(platform: string): Toolbox {
-    const toolbox =
-      toolboxes.get(platform) ??
-      withTools(
-        () => (hasToolset(current, platform, "clarify") ? [clarify] : []),
-        mcpToolbox({
-          runtime,
-          models,
-          config,
-          embeddings,
-          ready: () => connections.whenListed((current.mcp_discovery_timeout ?? plan.discoverySeconds) * 1000),
-          servers: () =>
-            [
-              ...(plan.hub && !current.mcp_servers.hub ? [{ name: "hub", service: plan.hub }] : []),
-              ...connections
-                .all()
-                .map((each) => ({ name: each.name, service: each, settings: each.settings, problem: each.problem })),
-            ].filter(({ name }) => hasServer(current, platform, name)),
-        }),
-      );
-    toolboxes.set(platform, toolbox);
-    return toolbox;
-  }
+  const toolboxFor = toolboxes(parts, { ...plan, features, connections, embeddings });
 
   const login = stack.adopt(loginCommand(connections), (command) => command.close());
   const gateway = new Gateway({
-    runtime,
-    config,
-    models,
-    db,
-    notices,
+    ...parts,
     toolboxFor,
     serverStates: () => serverStates(connections),
     channels,
-    commands: [reloadCommand(connections, () => apply(reloadConfig(runtime))), login],
+    commands: [
+      reloadCommand(connections, () => apply(reloadConfig(runtime))),
+      login,
+      ...features.flatMap((feature) => feature.commands ?? []),
+    ],
   });
   stack.defer(() => gateway.close());
   await gateway.start();
   return { config, models, db };
-}
-
-async function discordChannel(runtime: Runtime, config: () => Config): Promise<Channel[]> {
-  const first = config().channels.discord;
-  if (!first) return [];
-  const { createDiscordChannel } = await import("../channels/discord/channel.ts");
-  // Once it is switched off in the settings, it admits nobody until the next start.
-  const closed = { ...first, allow_from: [], allowed_roles: [], allow_all_users: false, allow_bots: "none" as const };
-  return [createDiscordChannel(runtime, () => config().channels.discord ?? closed)];
 }

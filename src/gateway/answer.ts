@@ -86,6 +86,7 @@ async function beginTurn(services: Services, running: Running, view: TurnView | 
 
   return {
     ...talk,
+    origin: message,
     system: systemPrompt(talk.runtime.home, talk.config, message.prompt),
     toolbox,
     person: personBehind(services, message, signal, emit),

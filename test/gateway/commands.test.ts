@@ -16,12 +16,13 @@ test("/undo, /retry and /new change what the model sees, and delete nothing", as
   expect(await agent.say("/retry")).toBe("one | two");
   await agent.say("/UNDO");
   expect(await agent.say("three")).toBe("one | three");
-  expect(await agent.say("mine", { from: FRIEND })).toMatch(/mine$|^\[/);
+  await agent.say("mine", { from: FRIEND });
+  expect(said(agent.model.requests.at(-1))).toHaveLength(1);
   await agent.say("/new");
   await agent.ask("/etc/hosts is a path");
   expect(said(agent.model.requests.at(-1))).toEqual(["/etc/hosts is a path"]);
   await agent.say("four");
-  expect(said(agent.model.requests.at(-1))).toHaveLength(1);
+  expect(said(agent.model.requests.at(-1))).toEqual(["four"]);
   expect(agent.rows("select count(*) as n from messages")).toEqual([{ n: 14 }]);
 });
 
