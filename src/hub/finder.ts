@@ -63,9 +63,13 @@ export class Finder {
     return { ...pageOf(hits.map(itemOf), offset, total), ...(notice && { notice }) };
   }
 
+  async isHybrid(): Promise<boolean> {
+    return (await this.#openEmbeddings()) !== undefined;
+  }
+
   /** Computes and stores the embeddings of a toolkit's tools, if any are configured. */
   async prepare(toolkit: Toolkit): Promise<void> {
-    if (await this.#openEmbeddings()) await (await this.#indexOf(toolkit)).search.prepare();
+    await (await this.#indexOf(toolkit)).search.prepare();
   }
 
   async close(): Promise<void> {

@@ -40,23 +40,23 @@ test("cancelling stops a script and its calls, and frees its thread", async () =
 });
 
 test("the time limits hold in a loop, in a built-in function and in a call", async () => {
-  const env = { TALARIA_SCRIPT_COMPUTE_SECONDS: "1", TALARIA_SCRIPT_TIMEOUT_SECONDS: "6" };
+  const env = { TALARIA_SCRIPT_COMPUTE_SECONDS: "1", TALARIA_SCRIPT_TIMEOUT_SECONDS: "5" };
   const rig = await startScripting({ env });
   const client = await rig.connect();
+  const looping = await client.execute("console.log('before'); for (;;) { try { while (true) {} } catch {} }");
   const release = rig.errands.hold();
   const [hanging, ...computing] = await Promise.all(
     [
       "await tools.errands.look({})",
-      "console.log('before'); for (;;) { try { while (true) {} } catch {} }",
       "for (;;) await null;",
       "Array.prototype.indexOf.call({ length: 2 ** 50 }, 1)",
     ].map((code) => client.execute(code)),
   );
   release();
 
-  expect(hanging.error).toContain("stopped after 6 s");
-  for (const { error } of computing) expect(error).toContain("computed for longer than its limit");
-  expect(computing[0].logs).toEqual(["[log] before"]);
+  expect(hanging.error).toContain("stopped after 5 s");
+  for (const { error } of [looping, ...computing]) expect(error).toContain("computed for longer than its limit");
+  expect(looping.logs).toEqual(["[log] before"]);
   expect((await client.execute("return 1")).result).toBe(1);
 });
 

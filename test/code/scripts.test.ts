@@ -17,7 +17,7 @@ test("runs TypeScript in each form that models write", async () => {
     "async function main() { return 21; }\nreturn (await main()) * 2;",
     "export default async function () { return 42; }",
     "(async () => 42)()",
-    "const page = `\n\\`\\`\\`js\nreturn 1\n\\`\\`\\`\n`; return page.length + 21; // no newline",
+    "const page = `\n\\`\\`\\`js\nreturn 1\n\\`\\`\\`\n`; return page.length + 22; // no newline",
     "/*\n```\nreturn 1\n```\n*/ return 42",
     "return Number(atob(btoa('42')))",
   ];

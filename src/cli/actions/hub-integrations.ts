@@ -3,6 +3,7 @@ import { exportHub } from "../../hub/admin/export.ts";
 import { addIntegration, checkNewIntegration, removeIntegration } from "../../hub/admin/integrations.ts";
 import { statusOf } from "../../hub/admin/status.ts";
 import { defineTarget } from "../../hub/admin/target.ts";
+import type { Hub } from "../../hub/hub.ts";
 import { writePrivateFile } from "../../runtime/files.ts";
 import { ASSIGNMENT, HEADER, pairs } from "../arguments.ts";
 import { print, printJson, printTable, say } from "../output.ts";
@@ -39,6 +40,7 @@ export const add = withHub(async (hub, command) => {
   sayProblems(indexed);
   if (options.json) printJson(indexed);
   else if (!indexed.failure) print(summary(indexed));
+  await embedTools(hub);
 });
 
 const KINDS = { mcp: "MCP server", openapi: "OpenAPI description", graphql: "GraphQL API" };
@@ -78,6 +80,7 @@ export const apply = withHub(async (hub, command) => {
   if (json) printJson(applied);
   else
     say(`Applied ${file}${applied.integrations.some(hasFailed) ? ", but not every integration could be read" : ""}.`);
+  await embedTools(hub);
 });
 
 export const exportFile = withHub((hub, command) => {
@@ -94,6 +97,13 @@ export function reporter(json: boolean | undefined): (indexed: Indexed) => void 
     if (hasFailed(indexed)) process.exitCode = 1;
     if (!json && !indexed.failure) print(summary(indexed));
   };
+}
+
+/** So that the first search does not have to wait for them. */
+async function embedTools(hub: Hub): Promise<void> {
+  if (!(await hub.finder.isHybrid())) return;
+  say("Computing the tools' embeddings…");
+  for (const { name } of hub.catalog.governance.toolkits) await hub.finder.prepare(hub.toolkit(name));
 }
 
 function sayProblems(indexed: Indexed): void {

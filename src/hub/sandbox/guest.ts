@@ -37,11 +37,10 @@ export function setUpGuest(send: Send): Guest {
         return toolsAt(path === "" ? name : `${path}.${name}`);
       },
       apply(_target, _this, [args]: unknown[]) {
-        return new Promise((resolve, reject) => {
-          tell("call", calls, path, stringify(args ?? {}));
-          // Made now, so that it holds the line of the call.
-          waiting.set(calls++, { resolve, reject, error: new Error() });
-        });
+        const json = stringify(args ?? {});
+        tell("call", calls, path, json);
+        // The error is made now, so that it holds the line of the call.
+        return new Promise((resolve, reject) => waiting.set(calls++, { resolve, reject, error: new Error() }));
       },
       ownKeys() {
         throw new TypeError('tools cannot be listed. Use tools.search({ query: "..." }).');
