@@ -100,14 +100,6 @@ test("a message that comes live, replayed, in catch-up and after a restart gets 
   expect(discord.gateway.identifies).toHaveLength(1);
 });
 
-/** Writes as if Discord's replay had lost the events. */
-function unannounced(discord, write) {
-  const { dispatch } = discord.world;
-  discord.world.dispatch = () => {};
-  write();
-  discord.world.dispatch = dispatch;
-}
-
 test("what was written while it was down is paged, and answered oldest first, before a live message", async () => {
   const bot = await startBot({ boot: false });
   const { discord } = bot;
@@ -115,7 +107,7 @@ test("what was written while it was down is paged, and answered oldest first, be
   await bot.boot();
   await bot.ask("direct", { channel: discord.dm() });
   await bot.restart("SIGKILL", () => {
-    unannounced(discord, () => {
+    discord.withoutEvents(() => {
       discord.say("one");
       for (let count = 0; count < 150; count++) discord.say("noise", { from: STRANGER });
       for (const text of ["two", "three"]) discord.say(text);
@@ -132,7 +124,7 @@ test("a catch-up that fails is tried again, and what is past its limits is repor
   const { discord } = bot;
   await bot.ask("first");
   await bot.restart("SIGTERM", () => {
-    unannounced(discord, () => ["one", "two", "three"].map((text) => discord.say(text)));
+    discord.withoutEvents(() => ["one", "two", "three"].map((text) => discord.say(text)));
     discord.fail(/GET .*messages$/, { status: 503 });
   });
   expect(await bot.replies(3)).toEqual(said("first", "one", "two"));
@@ -144,7 +136,7 @@ test.each([
   [false, 0],
 ])("with missed_message_backfill %j, a missed message is not answered", async (missed_message_backfill, notices) => {
   const bot = await startBot({ keys: { missed_message_backfill } });
-  await bot.restart("SIGTERM", () => unannounced(bot.discord, () => bot.discord.say("stale")));
+  await bot.restart("SIGTERM", () => bot.discord.withoutEvents(() => bot.discord.say("stale")));
   expect(await bot.ask("fresh")).toBe("You said: fresh");
   expect(await bot.replies(notices, SYSTEM_CHANNEL)).toHaveLength(notices);
 });

@@ -56,6 +56,7 @@ test.each([
   bot.discord.passTime(3_600_000);
   await bot.boot();
   await expectShown(bot, ["Second try."]);
+  expect(bot.discord.requested(POST)).toHaveLength(1);
 });
 
 test.each([
@@ -132,6 +133,7 @@ test("remarks, tool progress and reasoning show where they are wanted, and progr
     "Looking.",
     '⚙️ `mcp_files_list_directory` `{"path"…`\n⚙️ `mcp_files_list_allowed_directories`',
   ]);
+  expect(bot.discord.messages()[1].flags & FLAGS.silent).toBe(FLAGS.silent);
   answer.release();
   await expectShown(bot, ["Looking.", "-# No files.\n-# Say so.\n\nEmpty."]);
 });

@@ -8,7 +8,7 @@ const KILLS = Number(process.env.TALARIA_TEST_KILLS ?? 40);
 const STREAMING = { streaming: { enabled: true, edit_interval: 0.05, buffer_threshold: 1 } };
 const MESSAGE_WRITE = /^(POST|PATCH|DELETE) \/channels\/\d+\/messages(\/\d+)?$/;
 
-const rounds = fc.sample(
+const rounds = await fc.sample(
   fc.record({
     moment: fc.constantFrom("before", "after", "later"),
     skip: fc.nat(4),

@@ -8,10 +8,11 @@ import { echo, startBot } from "../support/discord.ts";
 test("when every resume is closed, it backs off, identifies afresh and catches up", async () => {
   const bot = await startBot();
   const { gateway } = bot.discord;
+  await bot.ask("hello");
   gateway.faults.closeOnResume = 1005;
   gateway.drop();
   bot.discord.say("meanwhile");
-  expect(await bot.replies(1)).toEqual(["You said: meanwhile"]);
+  expect((await bot.replies(2))[1]).toBe("You said: meanwhile");
   expect([gateway.resumes.length, gateway.identifies.length]).toEqual([3, 2]);
   expect(gateway.resumes[2].at - gateway.resumes[1].at).toBeGreaterThan(700);
 });
@@ -75,4 +76,16 @@ test("a stop during a streamed turn and a download ends the process, and the nex
   await bot.boot();
   expect((await bot.replies(2))[0]).toBe("You said: one");
   expect(bot.model.requests.at(-1).text).toContain("at last");
+});
+
+test("a gap that comes while older messages wait behind a download is still caught up", async () => {
+  const bot = await startBot();
+  const { discord } = bot;
+  discord.say("look", { files: [{ name: "slow.txt", data: "x", hang: true }] });
+  discord.say("before the gap");
+  await expect.poll(() => discord.requested(/slow.txt/).length).toBe(1);
+  discord.gateway.forgetSessions();
+  discord.gateway.drop();
+  discord.say("in the gap");
+  expect((await bot.replies(3)).slice(1)).toEqual(["You said: before the gap", "You said: in the gap"]);
 });

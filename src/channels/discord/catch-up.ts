@@ -49,9 +49,12 @@ export class CatchUp {
 
   onMessage(message: Message): Promise<void> {
     const chat = message.channel_id;
+    const atArrival = this.#current;
     return this.lanes.run(chat, async () => {
       try {
-        if (message.author.id !== this.#context.directory.botId) await this.#read(chat, message.id);
+        // If a gap came while this message waited, then what is missing lies after it.
+        const before = atArrival === this.#current ? message.id : undefined;
+        if (message.author.id !== this.#context.directory.botId) await this.#read(chat, before);
         const place = await this.#intake.admit(message);
         if (place) {
           await this.#cursors.track(chat);
@@ -102,7 +105,7 @@ export class CatchUp {
 
   /** Oldest first. Pages are read backwards, so that a limit keeps the newest. */
   async #missed(chat: string, before: string | undefined): Promise<Message[]> {
-    const { api, settings } = this.#context;
+    const { api, settings, reception } = this.#context;
     const missed: Message[] = [];
     for (;;) {
       const from = missed.at(-1)?.id ?? before;
@@ -113,7 +116,12 @@ export class CatchUp {
       );
       missed.push(...unread);
       const { limit } = settings().missed_message_backfill;
-      if (unread.length < PAGE || missed.length >= limit) return missed.slice(0, limit).reverse();
+      if (missed.length > limit) {
+        reception.notify(
+          `More than ${limit} messages were written in <#${chat}> while I was away. I read only the newest.`,
+        );
+      }
+      if (unread.length < PAGE || missed.length > limit) return missed.slice(0, limit).reverse();
     }
   }
 

@@ -98,8 +98,7 @@ export class Connection {
       if (fatal) this.#announce(fatal);
       else log.warn({ reason: end.reason }, "The connection to Discord was lost. Reconnecting.");
 
-      if (end.code === BAD_TOKEN) await aborted(signal);
-      else await sleep(fatal ? RECHECK_PORTAL_MS : backoff(failures, 250, 60_000), signal).catch(() => {});
+      await sleep(fatal ? RECHECK_PORTAL_MS : backoff(failures, 250, 60_000), signal).catch(() => {});
     }
   }
 

@@ -106,6 +106,13 @@ export async function startDiscord(given = {}) {
       rest.faults.push(entry);
       return entry;
     },
+    /** Runs `write` as if the events that it causes were lost. */
+    withoutEvents(write) {
+      const { dispatch } = world;
+      world.dispatch = () => {};
+      write();
+      world.dispatch = dispatch;
+    },
     clearFaults: () => void rest.faults.splice(0),
     /** Ages nonces and interaction tokens. */
     passTime: (ms) => void (world.skew += ms),
