@@ -49,7 +49,7 @@ export function resolveEndpoint(written: ModelEntry, settings: ModelsSettings, e
   }
 
   return {
-    model: entry.model ?? (builtInAt(baseUrl) ?? (entry.base_url ? builtInNamed(name) : undefined))?.model,
+    model: entry.model ?? builtInAt(baseUrl)?.model,
     baseUrl,
     apiMode: apiMode as ApiMode,
     apiKey,
@@ -139,8 +139,8 @@ function builtInFor(entry: ModelEntry, env: Env): BuiltIn | undefined {
 function baseUrlOf(entry: ModelEntry, builtIn: BuiltIn | undefined, env: Env): string {
   // Files keep the URL of an earlier provider, to which this one's key must not go.
   const isLeftOver = builtIn && entry.base_url && (builtInAt(entry.base_url) ?? builtIn) !== builtIn;
-  const takesOpenAiUrl = builtIn ? builtIn === BUILT_INS.openai : UNNAMED.has(providerName(entry));
-  const url = (isLeftOver ? undefined : entry.base_url) ?? (takesOpenAiUrl ? env.OPENAI_BASE_URL : undefined);
+  const [keyName = ""] = builtIn?.keyNames ?? (UNNAMED.has(providerName(entry)) ? ["OPENAI_API_KEY"] : []);
+  const url = (isLeftOver ? undefined : entry.base_url) ?? env[keyName.replace(/_(API_KEY|TOKEN)$/, "_BASE_URL")];
   const base = (url || builtIn?.baseUrl || "").trim().replace(/(\/chat\/completions)?\/*$/, "");
   return builtIn === BUILT_INS.gemini ? base.replace(/(googleapis\.com\/v1beta)$/, "$1/openai") : base;
 }

@@ -4,7 +4,7 @@ import { TalariaError } from "../runtime/errors.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { shorten } from "../runtime/text.ts";
 import { backoff, sleep } from "../runtime/time.ts";
-import { blamesImage, isOverflow, ModelFailure, windowIn } from "./failure.ts";
+import { blamesImage, ModelFailure, saysOverflow, windowIn } from "./failure.ts";
 import type { Model } from "./model.ts";
 import { learnQuirk, type Quirks } from "./quirks.ts";
 import type { ModelEvent, ModelReply, ModelRequest } from "./types.ts";
@@ -37,11 +37,12 @@ export class Chain {
 
   async complete(models: readonly Model[], request: ModelRequest): Promise<ModelReply> {
     const order = this.order(models);
+    const last = order.findLast(({ endpoint }) => !endpoint.problem);
     const causes = new Map<Model, string>();
     for (const model of order) {
-      const outcome = await this.#askPatiently(model, request, model === order.at(-1));
+      const outcome = await this.#askPatiently(model, request, model === last);
       if (outcome instanceof ModelFailure) {
-        causes.set(model, shorten(outcome.message, 200).replace(/\.$/, ""));
+        causes.set(model, brief(outcome));
         this.#rest(model, outcome);
         continue;
       }
@@ -67,29 +68,23 @@ export class Chain {
         if (lessons > 0) this.#adopt(model, quirks);
         return outcome;
       }
+      outcome.message = this.#runtime.secrets.mask(outcome.message);
       this.#runtime.log.info({ model: model.name, attempt, error: outcome }, "A model request failed.");
-      this.#throwIfMendable(model, outcome, request);
+      // In this order, as an overflow may count images, and a refused schema may be of a tool for images.
+      if (saysOverflow(outcome, this.#settings().overflowPatterns)) throw overflow(model, outcome);
       if (lessons < MAX_LESSONS && learnQuirk(quirks, outcome)) {
         lessons++;
         continue;
       }
+      if (blamesImage(outcome) && hasImages(request)) {
+        throw new TalariaError("image_refused", `${model.name} refused an image (${brief(outcome)}).`);
+      }
+      if (outcome.status === 413) throw overflow(model, outcome);
+
       const mayPass = outcome.kind === "passing" || (outcome.kind === "stalled" && isLast && attempt === 1);
       const wait = outcome.retryAfterMs ?? backoff(attempt, 400, 8000);
       if (!mayPass || attempt++ >= attempts || wait > (isLast ? LAST_MODEL_WAIT_MS : SHORT_WAIT_MS)) return outcome;
       await sleep(wait, request.signal);
-    }
-  }
-
-  #throwIfMendable(model: Model, failure: ModelFailure, { messages }: ModelRequest): void {
-    const said = shorten(this.#runtime.secrets.mask(failure.message), 200);
-    if (blamesImage(failure) && messages.some((message) => message.role !== "assistant" && message.images?.length)) {
-      throw new TalariaError("image_refused", `${model.name} refused an image (${said}).`);
-    }
-    if (isOverflow(failure, this.#settings().overflowPatterns)) {
-      model.statedWindow = windowIn(failure) ?? model.statedWindow;
-      throw new TalariaError("context_overflow", `The conversation is too long for ${model.name} (${said}).`, {
-        hint: "Start a new one with /new, or send less at once.",
-      });
     }
   }
 
@@ -120,6 +115,21 @@ export class Chain {
       this.#notify(`${first.name} is not answering${cause}. Using ${answering.name} until it is back.`);
     }
   }
+}
+
+function overflow(model: Model, failure: ModelFailure): TalariaError {
+  model.statedWindow = windowIn(failure) ?? model.statedWindow;
+  return new TalariaError("context_overflow", `The conversation is too long for ${model.name} (${brief(failure)}).`, {
+    hint: "Start a new one with /new, or send less at once.",
+  });
+}
+
+function hasImages({ messages }: ModelRequest): boolean {
+  return messages.some((message) => message.role !== "assistant" && message.images?.length);
+}
+
+function brief({ message }: ModelFailure): string {
+  return shorten(message, 200).replace(/\.$/, "");
 }
 
 /** A failed attempt takes back what it streamed. */

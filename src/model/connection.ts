@@ -37,9 +37,12 @@ export class Connection {
       this.#commandKey = undefined;
       response = await send();
     }
-    if (!response.ok)
-      throw httpFailure(response, this.#runtime.secrets.mask(await response.text()), this.#runtime.now());
-    return response;
+    if (response.ok) return response;
+    const { secrets, now } = this.#runtime;
+    const failure = httpFailure(response, secrets.mask(await response.text()), now());
+    const hasKey = this.#endpoint.apiKey ?? this.#endpoint.keyCommand;
+    if (response.status === 401 && !hasKey) failure.message = `it needs api_key or key_env (${failure.message})`;
+    throw failure;
   }
 
   /** A quick question that the server need not understand: any failure gives an empty object. */

@@ -32,7 +32,7 @@ const MAX_DETAIL = 8000;
 const OUT_OF_SERVICE =
   /model_not_found|unknown (provider for )?model|auth_unavailable|auth_not_found|insufficient_quota|credit balance|api.key.(not valid|invalid)/i;
 const OVERFLOW =
-  /maximum (context|prompt) length|(prompt|input) (is )?too long|exceeds? (the )?context (limit|window|size)|available context size|context (size|length|window) (has been |was |is )?exceeded|context_length_exceeded|context_window_exceeded|exceeds the maximum number of tokens|exceeded model token limit|reduce the length of the messages|greater than the context length|request_too_large|上下文.{0,12}(超|过长)|超(出|过).{0,12}(上下文|最大长度)|(输入|提示词?|prompt ?).{0,6}(过长|超长)/i;
+  /maximum (context|prompt) length|(prompt|input) (is )?too long|exceeds? (the )?context (limit|window|size)|available context size|context (size|length|window) (has been |was |is )?exceeded|context_length_exceeded|context_window_exceeded|exceeds the maximum number of tokens|exceeded model token limit|reduce the length of the messages|greater than the context length|上下文.{0,12}(超|过长)|超(出|过).{0,12}(上下文|最大长度)|(输入|提示词?|prompt ?).{0,6}(过长|超长)/i;
 const WINDOW =
   /(?:maximum context length is|maximum prompt length is|"n_ctx":|context size \(|tokens >|tokens allowed \(?) ?(\d{3,})/i;
 
@@ -52,11 +52,11 @@ export function streamFailure(error: unknown): ModelFailure {
   return new ModelFailure(kindOf(status ?? 500, detail), message, { status, detail });
 }
 
-/** Whether the prompt was too long for the model. A limit on tokens per minute is not that. */
-export function isOverflow({ status, detail }: ModelFailure, patterns: readonly string[]): boolean {
+/** Whether the provider says that the prompt is too long for the model. A limit on tokens per minute is not that. */
+export function saysOverflow({ status, detail }: ModelFailure, patterns: readonly string[]): boolean {
+  // Parsed too, since JSON may spell other alphabets as escapes.
   const said = `${detail} ${JSON.stringify(parseJson(detail)) ?? ""}`.toLowerCase();
-  if (patterns.some((pattern) => said.includes(pattern.toLowerCase()))) return true;
-  return status === 413 || (status !== 429 && OVERFLOW.test(said));
+  return patterns.some((pattern) => said.includes(pattern.toLowerCase())) || (status !== 429 && OVERFLOW.test(said));
 }
 
 /** The size of the window, if an overflow error states it. */

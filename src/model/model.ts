@@ -43,6 +43,8 @@ export class Model {
   readonly #format: Format;
   readonly #toolsJson = new WeakMap<readonly ToolSchema[], { dialect: Dialect; json: string }>();
   #traits: Promise<Traits> | undefined;
+  #isProvisional = false;
+  #hasAnswered = false;
 
   constructor(name: string, endpoint: Endpoint, connection: Connection) {
     this.name = name;
@@ -55,7 +57,7 @@ export class Model {
   async traits(): Promise<{ contextLength: number; vision: boolean }> {
     const { contextLength, vision, problem } = this.endpoint;
     const probed = contextLength || problem ? {} : await (this.#traits ??= probeTraits(this.#connection, this.name));
-    if (probed.isProvisional) this.#traits = undefined;
+    this.#isProvisional = probed.isProvisional === true;
     const window = contextLength ?? probed.contextLength ?? this.statedWindow ?? UNKNOWN_WINDOW;
     return { contextLength: Math.min(window, this.statedWindow ?? window), vision: vision ?? probed.vision ?? true };
   }
@@ -79,6 +81,8 @@ export class Model {
     } finally {
       deadlines.stop();
     }
+    if (this.#isProvisional && !this.#hasAnswered) this.#traits = undefined;
+    this.#hasAnswered = true;
     return draft.finish(this.name, tokens);
   }
 

@@ -5,7 +5,7 @@ import type { Connection } from "./connection.ts";
 export interface Traits {
   contextLength?: number;
   vision?: boolean;
-  /** The answer may be better once the model has been used. */
+  /** The server was down, or had not loaded the model: it may say more once the model has answered. */
   isProvisional?: boolean;
 }
 
@@ -49,6 +49,7 @@ export async function probeTraits(connection: Connection, model: string): Promis
   return {
     contextLength: WINDOW_FIELDS.map((field) => count(entry, field)).find(Boolean),
     vision: Array.isArray(inputs) ? inputs.includes("image") : !TEXT_ONLY.test(model),
+    isProvisional: listed.length === 0,
   };
 }
 

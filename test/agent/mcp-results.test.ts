@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { ProtocolError } from "@modelcontextprotocol/server";
 import { expect, test } from "vitest";
 import { calls, callsAll } from "../fakes/model.ts";
 import { chatIn, fakeModel, resultsIn, toolServer } from "../model/support.ts";
@@ -45,6 +46,12 @@ test("a 5 MB result is cut to a page, and the model can read on or search in it"
   expect(found).toContain("ERROR (disk) [secret]");
   expect(outside).toContain("No result is kept");
   expect(readdirSync(folder).map((name) => readFileSync(join(folder, name), "utf8").includes(secret))).toEqual([false]);
+});
+
+test("a server's protocol error is cut like a result", async () => {
+  const { texts } = await seen([() => Promise.reject(new ProtocolError(-32603, "trace ".repeat(100_000)))]);
+  expect(texts[0]).toMatch(/^Error: .*trace/);
+  expect(texts[0].length).toBeLessThan(31_000);
 });
 
 test("structured data is kept when it adds something, and never sent twice", async () => {

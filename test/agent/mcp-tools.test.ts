@@ -136,6 +136,7 @@ test("300 tools add under 500 tokens to the prompt, and any of them can be found
   // JSON takes no more than a token for every three characters.
   expect((first.raw.length - bare.raw.length) / 3).toBeLessThan(500);
   expect(last.tools).toEqual(first.tools);
+  expect(first.raw).toContain("Servers: big (record, restart, container)");
   expect(JSON.parse(searched.text.split("\n")[1])).toMatchObject({ name, parameters: inputSchema });
   expect(resultsIn(described)).toEqual([
     expect.stringContaining("Which one"),

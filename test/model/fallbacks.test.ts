@@ -205,6 +205,7 @@ test.each([
   [400, "messages.0.content.1.image.source.base64: image exceeds 5 MB maximum", "image_refused"],
   [400, "Unable to process input image. Please retry", "image_refused"],
   [500, "image input is not supported - hint: you may need to provide the mmproj", "image_refused"],
+  [400, "The maximum context length is 9000 tokens. You sent 9100 (800 of image input).", "context_overflow"],
   [413, "Too large", "image_refused"],
   [429, "Rate limit reached for images per minute", "Spare."],
   [503, "Overloaded", "Spare."],

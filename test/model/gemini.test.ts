@@ -140,7 +140,13 @@ test("any schema, however malformed, gives a request that Gemini takes", async (
       properties: fc.oneof(junk, fc.dictionary(fc.constantFrom("a", "type", "__proto__"), inner, { maxKeys: 2 })),
       $ref: fc.constantFrom("#", "#/properties/a", "#/%", "#/nowhere", "https://example.com/x", 7),
       required: fc.oneof(junk, fc.constant(["a", "toString"])),
-      ...{ items: inner, anyOf: list, allOf: list, enum: junk, const: junk, minimum: junk, description: junk },
+      items: inner,
+      anyOf: list,
+      allOf: list,
+      enum: junk,
+      const: junk,
+      minimum: junk,
+      description: junk,
     };
     return { schema: fc.record(keywords, { requiredKeys: [] }) };
   });

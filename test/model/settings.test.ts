@@ -211,3 +211,25 @@ test("a recording goes to the transcription endpoint, and only to one that was s
   expect(await hear({ provider: "local", openai })).toBeUndefined();
   await expect(hear({ openai: { ...openai, api_key: "wrong" } })).rejects.toThrow("401 Invalid API key");
 });
+
+test("a server that was down when first asked for its window is asked again once it answers", async () => {
+  const port = await freePort();
+  const { ask, models } = openModels({ model: { default: "fake-model", base_url: `http://127.0.0.1:${port}` } });
+
+  expect((await models.facts()).contextLength).toBe(65_536);
+  await fakeModel(naming, { port });
+  await ask();
+
+  expect((await models.facts()).contextLength).toBe(128_000);
+});
+
+test("a provider's variable for its base URL is followed, and a server that wants a key says how to give one", async () => {
+  const model = await fakeModel(naming, { apiKey: "key-of-the-proxy" });
+
+  await openModels({}, { ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: "key-of-the-proxy" }).ask();
+
+  expect(model.requests[0].format).toBe("anthropic");
+  await expect(openModels({ model: { default: "a", base_url: model.url } }).ask()).rejects.toThrow(
+    "it needs api_key or key_env",
+  );
+});

@@ -2,8 +2,10 @@
 import { hash } from "node:crypto";
 import type { McpServerSettings } from "../../config/mcp-servers.ts";
 import { governs } from "../../mcp/governance.ts";
+import { RpcError } from "../../mcp/rpc-error.ts";
 import type { CallContext, CallToolResult, Service, Tool as McpTool } from "../../mcp/service.ts";
 import type { Models } from "../../model/types.ts";
+import { explain } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { shorten, withoutInvisible } from "../../runtime/text.ts";
@@ -102,14 +104,18 @@ function toolOf(name: string, server: McpServer, offered: Offered, parts: Parts)
     readOnly: isReadOnly(definition),
     verdict: verdictOf(server, definition),
     async run(args, context) {
-      const result = await offered.call(args, {
-        signal: context.signal,
-        elicit: elicitation(server, context),
-        sample: sampling(server, context, parts),
-      });
+      const elicit = elicitation(server, context);
+      const sample = sampling(server, context, parts);
+      const result = await offered.call(args, { signal: context.signal, elicit, sample }).catch(asResult);
       return await toResult(result, parts);
     },
   };
+}
+
+/** A server's own error is its own text, and needs the care that a result gets. */
+function asResult(error: unknown): CallToolResult {
+  if (!(error instanceof RpcError)) throw error;
+  return { isError: true, content: [{ type: "text", text: explain(error) }] };
 }
 
 /** A tool that claims to be both read-only and destructive is taken at its worse word. */

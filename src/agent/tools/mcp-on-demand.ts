@@ -12,6 +12,8 @@ const DEFAULT_HITS = 5;
 const MAX_HITS = 20;
 /** The best hits come with their parameters, which saves a step, while these characters last. */
 const SCHEMA_ROOM = 4000;
+const MAX_TOPICS = 24;
+const PLAIN_VERBS = /^(get|set|list|create|update|delete|add|remove|post|put|patch)$/;
 
 const DESCRIBE: ToolSchema = {
   name: "tool_describe",
@@ -70,7 +72,7 @@ export function onDemand(catalog: Catalog, embeddings: Embeddings | undefined): 
 }
 
 function searchTool({ tools }: Catalog, embeddings: Embeddings | undefined): Tool {
-  const servers = shorten([...new Set(tools.map(({ server }) => server))].join(", "), 400);
+  const servers = overview(tools);
   const schema = {
     name: "tool_search",
     description: `Find tools by what they do. Search before you say that you cannot do something. Servers: ${servers}.`,
@@ -95,6 +97,24 @@ function searchTool({ tools }: Catalog, embeddings: Embeddings | undefined): Too
         : `Nothing matches. Try other words, in English. Servers: ${servers}.`;
     return { text: [notice, summary, ...lines].filter(Boolean).join("\n") };
   });
+}
+
+/** Each server with the commonest words of its tools' names, so that the model knows what is worth searching for. */
+function overview(tools: CatalogTool[]): string {
+  const servers = [...Map.groupBy(tools, ({ server }) => server)];
+  const topicsEach = Math.floor(MAX_TOPICS / servers.length);
+  const lines = servers.map(([server, own]) => {
+    const words = own
+      .flatMap(({ ownName }) => ownName.match(/[A-Z]?[a-z]{3,}/g) ?? [])
+      .map((word) => word.toLowerCase());
+    const ranked = [...Map.groupBy(words, (word) => word)].sort((a, b) => b[1].length - a[1].length);
+    const topics = ranked
+      .map(([word]) => word)
+      .filter((word) => !PLAIN_VERBS.test(word))
+      .slice(0, topicsEach);
+    return topics.length > 0 ? `${server} (${topics.join(", ")})` : server;
+  });
+  return shorten(lines.join("; "), 400);
 }
 
 function searchable(tool: CatalogTool): Searchable & { tool: CatalogTool } {
