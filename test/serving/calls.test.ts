@@ -1,4 +1,5 @@
 // What crosses the hub during a call, between stock clients and a stock server of either era.
+import { once } from "node:events";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startFixtures } from "../fakes/fixtures/index.ts";
@@ -88,17 +89,18 @@ describe.each(REVISIONS)("a client of %s", (revision) => {
     const mute = await hub.connect("default", { revision });
     expect(textOf(await mute.callTool(ECHO))).toContain("approval_required");
 
-    let wasWithdrawn = false;
     async function elicit({ _meta }, signal) {
-      signal.addEventListener("abort", () => (wasWithdrawn = true));
+      const withdrawn = once(signal, "abort");
       await hub.cli("approvals", "approve", _meta["talaria/approval"].id);
       // Nothing can reach a stateless client between two rounds, so it has to come back.
-      if (revision !== "2026-07-28") await expect.poll(() => wasWithdrawn).toBe(true);
+      if (revision !== "2026-07-28") await withdrawn;
+      hasEnded = true;
       return { action: "cancel" };
     }
+    let hasEnded = false;
     const client = await hub.connect("default", { revision, elicit });
     expect(textOf(await client.callTool(ECHO))).toBe("hello");
-    expect(wasWithdrawn).toBe(revision !== "2026-07-28");
+    await expect.poll(() => hasEnded).toBe(true);
   });
 });
 

@@ -153,7 +153,7 @@ test("bad messages are refused with their cause, and the session goes on", async
     [session.post(rpc("ping", { big: "x".repeat(17 * 1024 * 1024) })), 413, "16 MiB"],
     [session.post(PING, { "content-type": "text/plain" }), 415, "application/json"],
     [session.post(PING, { "mcp-protocol-version": "1999-01-01" }), 400, "2025-11-25"],
-    [session.post(rpc("tools/call", { name: 7 })), 200, "at name"],
+    [session.post(rpc("tools/call", { name: 7 })), 200, "name: "],
     [session.post(rpc("constructor")), 200, "no method"],
     [client.post(PING), 400, "initialize first"],
     [client.call("echo", {}, { "mcp-name": "link" }), 400, "Mcp-Name"],

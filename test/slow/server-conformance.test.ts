@@ -37,8 +37,8 @@ test.each([
 
   const args = ["server", "--url", url, "--requirements", revision];
   const { code, stdout } = await run(hub.home, args, { command: [process.execPath, SUITE] });
-  expect(code, stdout).toBe(0);
   // The suite also reports on the tasks extension, which we do not offer, and does not score it.
-  const failed = stdout.match(/^✗ (?!tasks-).*/gm) ?? [];
-  expect(failed, stdout).toEqual([]);
+  expect(stdout.match(/^✗ (?!tasks-).*/gm) ?? []).toEqual([]);
+  expect(stdout).toMatch(/^✓ tools-call-with-progress/m);
+  expect(code).toBe(0);
 });

@@ -1,6 +1,7 @@
 // JSON-RPC over one transport: pairs answers with requests, and hands what the server sends to the call it is about.
 import type { LoggingMessageNotificationParams, Progress, ServerNotification } from "@modelcontextprotocol/client";
 import { explain, type TalariaError } from "../../runtime/errors.ts";
+import { InFlight } from "../../runtime/in-flight.ts";
 import { isObject, type JsonObject } from "../../runtime/json.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import type { Call } from "./call.ts";
@@ -31,7 +32,7 @@ export class Peer implements Receiver {
   readonly #transport: Transport;
   readonly #questions: Questions;
   readonly #events: PeerEvents;
-  readonly #pending = new Map<unknown, Pending>();
+  readonly #pending = new InFlight<unknown, Pending>();
   readonly #abandoned = new Set<unknown>();
   /** The server's open questions, by their id. */
   readonly #asked = new Map<unknown, AbortController>();
@@ -59,7 +60,7 @@ export class Peer implements Receiver {
       this.#abandoned.add(id);
       setTimeout(() => this.#abandoned.delete(id), ABANDONED_MS).unref();
     };
-    this.#pending.set(id, { call, isWork, resolve, reject });
+    this.#pending.add(id, { call, isWork, resolve, reject });
     call.signal.addEventListener("abort", abandon);
     const sent = isWork ? { ...params, _meta: { ...(params._meta as JsonObject), progressToken: id } } : params;
     this.#transport.send({ jsonrpc: "2.0", id, method, params: sent }, call.signal, headers).catch(reject);
@@ -148,7 +149,7 @@ export class Peer implements Receiver {
   }
 
   #working(): Pending[] {
-    return [...this.#pending.values()].filter(({ isWork }) => isWork);
+    return this.#pending.values().filter(({ isWork }) => isWork);
   }
 
   /** For messages that nobody waits on. If one is lost, the request that it concerns runs into its own timeout. */

@@ -2,9 +2,11 @@
 // with `initialize` and the stateless one.
 import type { ServerCapabilities } from "@modelcontextprotocol/client";
 import type { McpServerSettings } from "../../config/mcp-servers.ts";
+import { InFlight } from "../../runtime/in-flight.ts";
 import { isObject, type JsonObject } from "../../runtime/json.ts";
 import { sleep } from "../../runtime/time.ts";
 import { VERSION } from "../../runtime/version.ts";
+import { META, STATELESS, WITH_INITIALIZE } from "../revisions.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import type { CallContext, Tool } from "../service.ts";
 import { Call, type Limits } from "./call.ts";
@@ -13,10 +15,7 @@ import type { Questions } from "./questions.ts";
 import { requestHeaders } from "./request-headers.ts";
 import { outcomeUnknown, unavailable, type Transport } from "./transport.ts";
 
-const STATELESS = "2026-07-28";
-const WITH_INITIALIZE = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", "2024-10-07"];
 const CLIENT = { name: "talaria", version: VERSION };
-const META = "io.modelcontextprotocol/";
 const MAX_ROUNDS = 20;
 /** The pause before asking again a server that wants no input, only time. */
 const PACE_MS = 250;
@@ -34,7 +33,7 @@ export class Session {
   capabilities: ServerCapabilities = {};
   readonly #server: Server;
   readonly #peer: Peer;
-  readonly #calls = new Set<Call>();
+  readonly #calls = new InFlight<Call, Call>();
   readonly #ended = new AbortController();
   #quiet: PromiseWithResolvers<void> | undefined;
   #closing: Promise<void> | undefined;
@@ -119,7 +118,7 @@ export class Session {
       this.#closing = this.transport.close();
       const problem = outcomeUnknown(`The connection to the server ${this.#server.name} was closed.`);
       this.#peer.lost(problem);
-      for (const call of this.#calls) call.abort(problem);
+      for (const call of this.#calls.values()) call.abort(problem);
       this.#ended.abort(problem);
     }
     return this.#closing;
@@ -138,7 +137,7 @@ export class Session {
     tool?: Tool,
   ): Promise<JsonObject> {
     const call = new Call(this.#server.name, context, limits);
-    this.#calls.add(call);
+    this.#calls.add(call, call);
     try {
       return await (this.isStateless
         ? this.#converse(method, params, call, tool)

@@ -1,10 +1,14 @@
-import type { ClientCapabilities, LoggingLevel, ProgressToken } from "@modelcontextprotocol/server";
+import type {
+  ClientCapabilities,
+  CreateMessageResultWithTools,
+  LoggingLevel,
+  ProgressToken,
+} from "@modelcontextprotocol/server";
 import type { JsonObject } from "../../runtime/json.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import type { AskOptions, CallContext } from "../service.ts";
-import { parseAs, type Send } from "./messages.ts";
-
-const LEVELS: LoggingLevel[] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+import type { Send } from "./messages.ts";
+import { Elicited, LOG_LEVELS, parseAs, Roots, Sampled } from "./shapes.ts";
 
 /** A request from us to the client. */
 export interface Question {
@@ -24,39 +28,38 @@ export type Ask = (question: Question, options?: AskOptions) => Promise<unknown>
 
 /** A context with a callback for each thing that this client can take. */
 export function callContext(signal: AbortSignal, audience: Audience, can: ClientCapabilities, ask: Ask): CallContext {
-  const context: CallContext = { signal };
   const notify = (method: string, params: JsonObject): void => audience.send?.({ jsonrpc: "2.0", method, params });
 
-  if (audience.send && audience.progressToken !== undefined) {
-    context.progress = (progress) => {
-      const { progressToken } = audience;
-      if (progressToken !== undefined) notify("notifications/progress", { ...progress, progressToken });
-    };
-  }
-  if (audience.send && audience.logLevel) {
-    context.log = ({ level, logger, data }) => {
-      const isWanted = audience.logLevel && LEVELS.indexOf(level) >= LEVELS.indexOf(audience.logLevel);
-      if (isWanted) notify("notifications/message", { level, logger, data });
-    };
-  }
+  const progress: CallContext["progress"] = (update) => {
+    const { progressToken } = audience;
+    if (progressToken !== undefined) notify("notifications/progress", { ...update, progressToken });
+  };
+  const log: CallContext["log"] = ({ level, logger, data }) => {
+    const isWanted = audience.logLevel && LOG_LEVELS.indexOf(level) >= LOG_LEVELS.indexOf(audience.logLevel);
+    if (isWanted) notify("notifications/message", { level, logger, data });
+  };
+  const elicit: CallContext["elicit"] = async (params, options) => {
+    if (params.mode === "url" && !can.elicitation?.url) throw missing({ elicitation: { url: {} } });
+    return parseAs(Elicited, await ask({ method: "elicitation/create", params }, options));
+  };
+  const sample: CallContext["sample"] = async (params, options) => {
+    if ((params.tools || params.toolChoice) && !can.sampling?.tools) throw missing({ sampling: { tools: {} } });
+    const answer = await ask({ method: "sampling/createMessage", params }, options);
+    return parseAs(Sampled, answer) as CreateMessageResultWithTools;
+  };
+  const roots: CallContext["roots"] = async (options) =>
+    parseAs(Roots, await ask({ method: "roots/list", params: {} }, options));
+
   // An `elicitation` capability that names no mode means forms.
-  if (can.elicitation && (can.elicitation.form || !can.elicitation.url)) {
-    context.elicit = async (params, options) => {
-      if (params.mode === "url" && !can.elicitation?.url) throw missing({ elicitation: { url: {} } });
-      return parseAs("ElicitResult", await ask({ method: "elicitation/create", params }, options));
-    };
-  }
-  if (can.sampling) {
-    context.sample = async (params, options) => {
-      if ((params.tools || params.toolChoice) && !can.sampling?.tools) throw missing({ sampling: { tools: {} } });
-      return parseAs("CreateMessageResultWithTools", await ask({ method: "sampling/createMessage", params }, options));
-    };
-  }
-  if (can.roots) {
-    context.roots = async (options) =>
-      parseAs("ListRootsResult", await ask({ method: "roots/list", params: {} }, options));
-  }
-  return context;
+  const takesForms = can.elicitation && (can.elicitation.form || !can.elicitation.url);
+  return {
+    signal,
+    progress: audience.send && audience.progressToken !== undefined ? progress : undefined,
+    log: audience.send && audience.logLevel ? log : undefined,
+    elicit: takesForms ? elicit : undefined,
+    sample: can.sampling ? sample : undefined,
+    roots: can.roots ? roots : undefined,
+  };
 }
 
 function missing(requiredCapabilities: ClientCapabilities): RpcError {

@@ -1,21 +1,26 @@
 // Streamable HTTP, for clients of both eras on one URL.
 import type { IncomingMessage, ServerResponse } from "node:http";
-import {
-  classifyInboundRequest,
-  isJsonContentType,
-  SUPPORTED_PROTOCOL_VERSIONS,
-  type JSONRPCMessage,
-  type JSONRPCRequest,
-} from "@modelcontextprotocol/server";
-import { isObject } from "../../runtime/json.ts";
+import type { JSONRPCRequest } from "@modelcontextprotocol/server";
+import { InFlight } from "../../runtime/in-flight.ts";
 import { within } from "../../runtime/time.ts";
+import { STATELESS, WITH_INITIALIZE } from "../revisions.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import { HttpSession } from "./http-session.ts";
 import { Leases, type LeaseLimits } from "./leases.ts";
-import { failure, idOf, MAX_MESSAGE_BYTES, parseBody, tooLarge, type Publisher } from "./messages.ts";
+import {
+  failure,
+  idOf,
+  isRequest,
+  MAX_MESSAGE_BYTES,
+  messagesOf,
+  parseBody,
+  revisionOf,
+  tooLarge,
+  type Publisher,
+} from "./messages.ts";
 import { Reply } from "./reply.ts";
 import { checkRoutingHeaders } from "./routing-headers.ts";
-import { Stateless, type Access } from "./stateless.ts";
+import { checkEnvelope, Stateless, type Access } from "./stateless.ts";
 
 const SESSIONS: LeaseLimits = { idleMs: 30 * 60_000, perCaller: 1000 };
 const DRAIN_MS = 2000;
@@ -23,7 +28,6 @@ const DRAIN_MS = 2000;
 const STATUS_OF: Record<number, number> = {
   [RPC.methodNotFound]: 404,
   [RPC.missingCapability]: 400,
-  [RPC.unsupportedVersion]: 400,
 };
 
 /** A request that the transport turns away. Any other `RpcError` that it throws is a 400. */
@@ -40,7 +44,7 @@ export class HttpServing {
   readonly #publisher: Publisher;
   readonly #stateless: Stateless;
   readonly #sessions: Leases<HttpSession>;
-  readonly #open = new Map<ServerResponse, { caller: string; handled: Promise<void> }>();
+  readonly #open = new InFlight<ServerResponse, { caller: string; response: ServerResponse; handled: Promise<void> }>();
 
   constructor(publisher: Publisher, sessions = SESSIONS) {
     this.#publisher = publisher;
@@ -51,7 +55,7 @@ export class HttpServing {
   /** Answers one request, whose credentials the caller of this method has checked. Never rejects. */
   async handle(request: IncomingMessage, response: ServerResponse, access: Access): Promise<void> {
     const handled = this.#handle(request, response, access);
-    this.#open.set(response, { caller: access.caller, handled });
+    this.#open.add(response, { caller: access.caller, response, handled });
     await handled;
     this.#open.delete(response);
   }
@@ -64,7 +68,7 @@ export class HttpServing {
 
   /** Ends all that a caller has open. */
   dismiss(caller: string): void {
-    for (const [response, open] of this.#open) if (open.caller === caller) response.destroy();
+    for (const open of this.#open.values()) if (open.caller === caller) open.response.destroy();
     this.#sessions.dismiss(caller);
     this.#stateless.rounds.held.dismiss(caller);
   }
@@ -99,27 +103,24 @@ export class HttpServing {
     body: unknown,
     reply: Reply,
   ): Promise<void> {
-    const route = classifyInboundRequest({
-      httpMethod: "POST",
-      protocolVersionHeader: header(request, "mcp-protocol-version"),
-      mcpMethodHeader: header(request, "mcp-method"),
-      body,
-    });
-    if (route.kind === "reject") throw new RpcError(route.code, route.message, route.data);
-    if (route.kind === "modern") {
-      if (route.messageKind === "notification") return reply.end();
-      checkRoutingHeaders(request.headers, route.message, access.service);
-      const answer = await this.#stateless.answer(access, route.message, reply);
+    const messages = messagesOf(body);
+    const single = Array.isArray(body) ? undefined : messages.find(isRequest);
+    const namesStateless = header(request, "mcp-protocol-version") === STATELESS;
+    if (single && (namesStateless || revisionOf(single) !== undefined)) {
+      checkRoutingHeaders(request.headers, single, access.service);
+      checkEnvelope(single);
+      const answer = await this.#stateless.answer(access, single, reply);
       return answer ? reply.finish(answer, "error" in answer ? STATUS_OF[answer.error.code] : 200) : reply.end();
     }
-    if (route.reason === "initialize") return await this.#initialize(response, access, body as JSONRPCRequest, reply);
+    if (namesStateless) return reply.end(Array.isArray(body) ? 400 : 202);
+    if (single?.method === "initialize") return await this.#initialize(response, access, single, reply);
 
     const { session } = this.#sessionOf(request, access);
-    const messages = [body].flat() as JSONRPCMessage[];
-    const answers = (await Promise.all(messages.map((message) => session.receive(message, reply)))).filter(isObject);
+    const received = await Promise.all(messages.map((message) => session.receive(message, reply)));
+    const answers = received.filter((answer) => answer !== undefined);
     if (answers.length > 0) return reply.finish(Array.isArray(body) ? answers : answers[0]);
     // A cancelled request ends as an empty stream: 202 is for messages that expect no answer.
-    if (reply.send && idOf(body) !== undefined) reply.open();
+    if (reply.send && messages.some(isRequest)) reply.open();
     reply.end();
   }
 
@@ -153,8 +154,8 @@ export class HttpServing {
     const session = this.#sessions.use(caller, id);
     if (!session) throw new Refusal(404, "This session is unknown or has expired. Send initialize again.");
     const revision = header(request, "mcp-protocol-version");
-    if (revision !== undefined && !SUPPORTED_PROTOCOL_VERSIONS.includes(revision)) {
-      throw new Refusal(400, `MCP-Protocol-Version must be one of ${SUPPORTED_PROTOCOL_VERSIONS.join(", ")}.`);
+    if (revision !== undefined && !WITH_INITIALIZE.includes(revision)) {
+      throw new Refusal(400, `MCP-Protocol-Version must be one of ${WITH_INITIALIZE.join(", ")}.`);
     }
     return session;
   }
@@ -167,7 +168,7 @@ function header(request: IncomingMessage, name: string): string | undefined {
 /** What comes past the limit is read and dropped, so that the client gets the refusal and not a reset. */
 function readBody(request: IncomingMessage): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    if (!isJsonContentType(request.headers["content-type"] ?? null)) {
+    if (!/^application\/json *(;|$)/i.test(request.headers["content-type"] ?? "")) {
       throw new Refusal(415, "Content-Type must be application/json.");
     }
     const chunks: Buffer[] = [];

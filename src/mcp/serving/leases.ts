@@ -11,11 +11,17 @@ export interface LeaseLimits {
   perCaller: number;
 }
 
+interface Lease<Value> {
+  value: Value;
+  expiry: NodeJS.Timeout;
+  lastUse: number;
+}
+
 /** What we keep for clients between their requests, under random names. Each is found only by its own caller. */
 export class Leases<Value extends Leased> {
   readonly #limits: LeaseLimits;
-  /** Each caller's leases, least recently used first. */
-  readonly #byCaller = new Map<string, Map<string, { value: Value; expiry: NodeJS.Timeout }>>();
+  readonly #byCaller = new Map<string, Map<string, Lease<Value>>>();
+  #uses = 0;
 
   constructor(limits: LeaseLimits) {
     this.#limits = limits;
@@ -28,17 +34,16 @@ export class Leases<Value extends Leased> {
       if (value.isBusy()) expiry.refresh();
       else this.take(caller, id)?.close();
     }, this.#limits.idleMs).unref();
-    this.#byCaller.set(caller, (this.#byCaller.get(caller) ?? new Map()).set(id, { value, expiry }));
+    const leases = this.#byCaller.get(caller) ?? new Map<string, Lease<Value>>();
+    this.#byCaller.set(caller, leases.set(id, { value, expiry, lastUse: ++this.#uses }));
     return id;
   }
 
   /** Finds a lease and renews it. */
   use(caller: string, id: string): Value | undefined {
-    const leases = this.#byCaller.get(caller);
-    const lease = leases?.get(id);
-    if (!leases || !lease) return undefined;
-    leases.delete(id);
-    leases.set(id, lease);
+    const lease = this.#byCaller.get(caller)?.get(id);
+    if (!lease) return undefined;
+    lease.lastUse = ++this.#uses;
     lease.expiry.refresh();
     return lease.value;
   }
@@ -69,8 +74,8 @@ export class Leases<Value extends Leased> {
   #makeRoom(caller: string): void {
     const leases = this.#byCaller.get(caller);
     if (!leases || leases.size < this.#limits.perCaller) return;
-    const [oldest = ""] = leases.keys();
-    const [id] = leases.entries().find(([, { value }]) => !value.isBusy()) ?? [oldest];
+    const oldestFirst = [...leases].sort(([, a], [, b]) => a.lastUse - b.lastUse);
+    const [id = ""] = oldestFirst.find(([, { value }]) => !value.isBusy()) ?? oldestFirst[0] ?? [];
     this.take(caller, id)?.close();
   }
 }

@@ -1,22 +1,22 @@
-// JSON-RPC messages in and out. The SDK supplies the schemas and tells the eras apart; its `Server` is not used, because
-// building one for each request costs more than all the rest of a call.
-import {
-  specTypeSchemas,
-  type Implementation,
-  type JSONRPCErrorResponse,
-  type JSONRPCMessage,
-  type JSONRPCResponse,
-  type RequestId,
-  type SpecTypeName,
-  type SpecTypes,
+// JSON-RPC messages in and out. Only the SDK's types are used: its server is built anew for each stateless request, and
+// with its checks of each message costs more than all the rest of a call.
+import type {
+  Implementation,
+  JSONRPCErrorResponse,
+  JSONRPCMessage,
+  JSONRPCRequest,
+  JSONRPCResponse,
+  RequestId,
 } from "@modelcontextprotocol/server";
 import { explain, TalariaError } from "../../runtime/errors.ts";
 import { isObject, parseJson, type JsonObject } from "../../runtime/json.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
+import { VERSION_KEY } from "./shapes.ts";
 
 export const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
 const MAX_DEPTH = 100;
+const MAX_BATCH = 100;
 
 /** What is the same for every client of one server. */
 export interface Publisher {
@@ -62,13 +62,29 @@ export function idOf(body: unknown): RequestId | undefined {
   return typeof id === "string" || typeof id === "number" ? id : undefined;
 }
 
-/** `value` as the named type of the MCP specification, or an "invalid params" error. */
-export function parseAs<Name extends SpecTypeName>(name: Name, value: unknown): SpecTypes[Name] {
-  const outcome = specTypeSchemas[name]["~standard"].validate(value);
-  if (!outcome.issues) return outcome.value as SpecTypes[Name];
-  const { path = [], message } = outcome.issues[0] ?? {};
-  const place = (path as PropertyKey[]).join(".");
-  throw new RpcError(RPC.invalidParams, `Invalid ${name}${place && ` at ${place}`}: ${message}`);
+/** The messages of a body, which up to 2025-03-26 may be a batch. */
+export function messagesOf(body: unknown): JSONRPCMessage[] {
+  const messages: unknown[] = Array.isArray(body) ? body : [body];
+  if (messages.length > MAX_BATCH)
+    throw new RpcError(RPC.invalidRequest, `A batch may hold at most ${MAX_BATCH} messages.`);
+  if (messages.length > 0 && messages.every(isMessage)) return messages;
+  throw new RpcError(RPC.invalidRequest, "This is not a valid JSON-RPC 2.0 message.");
+}
+
+function isMessage(value: unknown): value is JSONRPCMessage {
+  if (!isObject(value) || value.jsonrpc !== "2.0") return false;
+  if (value.method === undefined) return isObject(value.result) || isObject(value.error);
+  const hasFitId = value.id === undefined || idOf(value) !== undefined;
+  return typeof value.method === "string" && hasFitId && isObject(value.params ?? {});
+}
+
+export function isRequest(message: JSONRPCMessage): message is JSONRPCRequest {
+  return "method" in message && "id" in message;
+}
+
+/** The revision that a request names in itself, as only stateless ones do. */
+export function revisionOf(request: JSONRPCRequest): unknown {
+  return request.params?._meta?.[VERSION_KEY];
 }
 
 /** Runs the work of a request, and answers with its result or its failure. A cancelled request gets no answer. */

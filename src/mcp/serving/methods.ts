@@ -4,7 +4,8 @@ import { explain, TalariaError } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import { RpcError } from "../rpc-error.ts";
 import type { CallContext, CallToolResult, Service } from "../service.ts";
-import { parseAs, unknownMethod, type Publisher } from "./messages.ts";
+import { unknownMethod, type Publisher } from "./messages.ts";
+import { CallTool, Complete, GetPrompt, OneResource, parseAs } from "./shapes.ts";
 
 export function capabilitiesOf(service: Service): ServerCapabilities {
   return { tools: {}, ...service.capabilities(), logging: {} };
@@ -23,8 +24,8 @@ export async function perform(
 
   switch (method) {
     case "tools/call": {
-      const { name, arguments: args = {} } = parseAs("CallToolRequestParams", params);
-      return await service.callTool(name, args, context).catch((error: unknown) => failedCall(publisher, error));
+      const { name, arguments: args } = parseAs(CallTool, params);
+      return await service.callTool(name, args ?? {}, context).catch((error: unknown) => failedCall(publisher, error));
     }
     case "tools/list":
       return { tools: service.tools() };
@@ -34,20 +35,16 @@ export async function perform(
       return await service.request(method, {}, context);
     case "resources/read":
       needs("resources");
-      return await service.request(method, { uri: parseAs("ReadResourceRequestParams", params).uri }, context);
+      return await service.request(method, parseAs(OneResource, params), context);
     case "prompts/list":
       needs("prompts");
       return await service.request(method, {}, context);
-    case "prompts/get": {
+    case "prompts/get":
       needs("prompts");
-      const { name, arguments: args } = parseAs("GetPromptRequestParams", params);
-      return await service.request(method, { name, arguments: args }, context);
-    }
-    case "completion/complete": {
+      return await service.request(method, parseAs(GetPrompt, params), context);
+    case "completion/complete":
       needs("completions");
-      const { ref, argument, context: known } = parseAs("CompleteRequestParams", params);
-      return await service.request(method, { ref, argument, context: known }, context);
-    }
+      return await service.request(method, parseAs(Complete, params), context);
     default:
       throw unknownMethod(method);
   }

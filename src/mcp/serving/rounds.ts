@@ -1,12 +1,6 @@
 // In 2026-07-28 a server sends no requests. It ends a round with its questions, and the client calls again with the
 // answers. The service knows nothing of that: its call is held between the rounds, waiting in `elicit` or `sample`.
-import {
-  CLIENT_CAPABILITIES_META_KEY,
-  LOG_LEVEL_META_KEY,
-  type ClientCapabilities,
-  type JSONRPCRequest,
-  type LoggingLevel,
-} from "@modelcontextprotocol/server";
+import type { ClientCapabilities, JSONRPCRequest, LoggingLevel } from "@modelcontextprotocol/server";
 import { canonicalJson, isObject, type JsonObject } from "../../runtime/json.ts";
 import { unlessAborted } from "../../runtime/time.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
@@ -14,6 +8,7 @@ import type { AskOptions, CallContext } from "../service.ts";
 import { callContext, type Audience, type Question } from "./context.ts";
 import { Leases, type Leased } from "./leases.ts";
 import type { Exchange } from "./messages.ts";
+import { CAPABILITIES_KEY, LOG_LEVEL_KEY } from "./shapes.ts";
 
 const MAY_ASK = new Set(["tools/call", "prompts/get", "resources/read"]);
 const HELD = { idleMs: 60 * 60_000, perCaller: 200 };
@@ -65,7 +60,7 @@ class Call implements Leased {
   /** Answers that came with the first round, for questions yet to be asked. */
   #early: JsonObject = {};
   #outcome: Promise<JsonObject> | undefined;
-  #endRound = (): void => {};
+  #endRound: ((result: undefined) => void) | undefined;
   #asked = 0;
 
   constructor(request: JSONRPCRequest, work: Work) {
@@ -78,7 +73,7 @@ class Call implements Leased {
     const meta = request.params?._meta ?? {};
     this.#audience.send = exchange.send;
     this.#audience.progressToken = meta.progressToken;
-    this.#audience.logLevel = meta[LOG_LEVEL_META_KEY] as LoggingLevel | undefined;
+    this.#audience.logLevel = meta[LOG_LEVEL_KEY] as LoggingLevel | undefined;
     for (const [key, { resolve }] of this.#open) {
       if (!Object.hasOwn(answers, key)) continue;
       this.#open.delete(key);
@@ -89,10 +84,9 @@ class Call implements Leased {
     exchange.signal.addEventListener("abort", cancel);
     try {
       return await new Promise((resolve, reject) => {
-        // Questions that are asked together leave in one round.
-        this.#endRound = () => void setImmediate(() => this.#open.size > 0 && resolve(undefined));
-        if (this.#open.size > 0) this.#endRound();
-        this.#outcome ??= this.#start(meta[CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities, answers);
+        this.#endRound = resolve;
+        if (this.#open.size > 0) this.#askSoon();
+        this.#outcome ??= this.#start(meta[CAPABILITIES_KEY] as ClientCapabilities, answers);
         this.#outcome.then(resolve, reject);
       });
     } finally {
@@ -113,6 +107,11 @@ class Call implements Leased {
     this.#controller.abort();
   }
 
+  /** Questions that are asked together leave in one round. */
+  #askSoon(): void {
+    setImmediate(() => this.#open.size > 0 && this.#endRound?.(undefined));
+  }
+
   #start(capabilities: ClientCapabilities, answers: JsonObject): Promise<JsonObject> {
     this.#early = answers;
     const can = MAY_ASK.has(this.request.method) ? capabilities : {};
@@ -131,7 +130,7 @@ class Call implements Leased {
     const key = wanted === undefined || this.#open.has(wanted) ? `talaria-input-${this.#asked}` : wanted;
     const { promise, resolve } = Promise.withResolvers<unknown>();
     this.#open.set(key, { question, resolve });
-    this.#endRound();
+    this.#askSoon();
     const ended = signal ? AbortSignal.any([this.#controller.signal, signal]) : this.#controller.signal;
     return await unlessAborted(ended, promise).finally(() => this.#open.delete(key));
   }

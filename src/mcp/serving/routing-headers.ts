@@ -5,6 +5,7 @@ import type { JSONRPCRequest } from "@modelcontextprotocol/server";
 import { isObject } from "../../runtime/json.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import type { Service, Tool } from "../service.ts";
+import { revisionOf } from "./messages.ts";
 
 const ENCODED = /^=\?base64\?(.*)\?=$/;
 const NAMED_BY: Record<string, string> = { "tools/call": "name", "prompts/get": "name", "resources/read": "uri" };
@@ -18,13 +19,13 @@ interface Mirrored {
 const mirroredByList = new WeakMap<readonly Tool[], Map<string, Mirrored[]>>();
 
 export function checkRoutingHeaders(headers: IncomingHttpHeaders, request: JSONRPCRequest, service: Service): void {
-  const { method, params = {} } = request;
-  if (headers["mcp-protocol-version"] === undefined) throw mismatch("MCP-Protocol-Version");
+  const { method, params } = request;
+  compare(headers, "MCP-Protocol-Version", revisionOf(request));
   compare(headers, "Mcp-Method", method);
-  if (Object.hasOwn(NAMED_BY, method)) compare(headers, "Mcp-Name", params[NAMED_BY[method] as string]);
+  if (Object.hasOwn(NAMED_BY, method)) compare(headers, "Mcp-Name", params?.[NAMED_BY[method] as string]);
   if (method !== "tools/call") return;
-  for (const { header, path } of mirroredArguments(service.tools()).get(params.name as string) ?? []) {
-    const value = path.reduce((parent, key) => (isObject(parent) ? parent[key] : undefined), params.arguments);
+  for (const { header, path } of mirroredArguments(service.tools()).get(params?.name as string) ?? []) {
+    const value = path.reduce((parent, key) => (isObject(parent) ? parent[key] : undefined), params?.arguments);
     compare(headers, `Mcp-Param-${header}`, value);
   }
 }
@@ -37,7 +38,7 @@ function compare(headers: IncomingHttpHeaders, name: string, value: unknown): vo
     typeof value === "number"
       ? Number(text) === value
       : text === (typeof value === "string" ? value : JSON.stringify(value));
-  if (!agrees) throw mismatch(name);
+  if (!agrees) throw new RpcError(RPC.headerMismatch, `The ${name} header is missing, or disagrees with the body.`);
 }
 
 function decode(sent: string): string | undefined {
@@ -45,10 +46,6 @@ function decode(sent: string): string | undefined {
   if (encoded === undefined) return sent;
   const bytes = Buffer.from(encoded, "base64");
   return bytes.toString("base64") === encoded ? bytes.toString() : undefined;
-}
-
-function mismatch(header: string): RpcError {
-  return new RpcError(RPC.headerMismatch, `The ${header} header is missing, or disagrees with the body.`);
 }
 
 function mirroredArguments(tools: readonly Tool[]): Map<string, Mirrored[]> {

@@ -1,21 +1,22 @@
-import {
-  LATEST_PROTOCOL_VERSION,
-  SUPPORTED_PROTOCOL_VERSIONS,
-  type ClientCapabilities,
-  type JSONRPCMessage,
-  type JSONRPCRequest,
-  type JSONRPCResponse,
-  type LoggingLevel,
-  type RequestId,
+import type {
+  ClientCapabilities,
+  JSONRPCMessage,
+  JSONRPCRequest,
+  JSONRPCResponse,
+  LoggingLevel,
+  RequestId,
 } from "@modelcontextprotocol/server";
 import { TalariaError } from "../../runtime/errors.ts";
+import { InFlight } from "../../runtime/in-flight.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import { unlessAborted } from "../../runtime/time.ts";
+import { WITH_INITIALIZE } from "../revisions.ts";
 import type { AskOptions, Service } from "../service.ts";
 import { callContext, type Ask, type Question } from "./context.ts";
-import { parseAs, respond, unknownMethod, type Exchange, type Publisher, type Send } from "./messages.ts";
+import { respond, unknownMethod, type Exchange, type Publisher, type Send } from "./messages.ts";
 import { capabilitiesOf, perform } from "./methods.ts";
 import { forRevision } from "./older.ts";
+import { Initialize, OneResource, parseAs, SetLevel } from "./shapes.ts";
 import { announcedLists, Watch } from "./watch.ts";
 
 const ALL_LISTS = { toolsListChanged: true, promptsListChanged: true, resourcesListChanged: true };
@@ -25,9 +26,9 @@ export class Session {
   readonly #publisher: Publisher;
   readonly #service: Service;
   readonly #push: Send;
-  readonly #running = new Map<RequestId, AbortController>();
+  readonly #running = new InFlight<RequestId, AbortController>();
   readonly #asked = new Map<RequestId, (response: JSONRPCResponse) => void>();
-  #revision: string = LATEST_PROTOCOL_VERSION;
+  #revision = WITH_INITIALIZE[0];
   #capabilities: ClientCapabilities = {};
   #logLevel: LoggingLevel = "info";
   #watch: Watch | undefined;
@@ -57,7 +58,7 @@ export class Session {
   /** Runs work that the client can cancel by the id of its request. */
   async cancellable<T>(id: RequestId, work: (call: AbortController) => Promise<T>): Promise<T> {
     const call = new AbortController();
-    this.#running.set(id, call);
+    this.#running.add(id, call);
     try {
       return await work(call);
     } finally {
@@ -82,12 +83,12 @@ export class Session {
       case "ping":
         return {};
       case "logging/setLevel":
-        this.#logLevel = parseAs("SetLevelRequestParams", params).level;
+        this.#logLevel = parseAs(SetLevel, params).level;
         return {};
       case "resources/subscribe":
       case "resources/unsubscribe": {
         if (!this.#watch || !this.#service.capabilities().resources?.subscribe) throw unknownMethod(method);
-        const { uri } = parseAs("ResourceRequestParams", params);
+        const { uri } = parseAs(OneResource, params);
         await (method === "resources/subscribe" ? this.#watch.subscribe(uri) : this.#watch.unsubscribe(uri));
         return {};
       }
@@ -100,8 +101,8 @@ export class Session {
   }
 
   #initialize(params: unknown): JsonObject {
-    const { protocolVersion, capabilities } = parseAs("InitializeRequestParams", params);
-    if (SUPPORTED_PROTOCOL_VERSIONS.includes(protocolVersion)) this.#revision = protocolVersion;
+    const { protocolVersion, capabilities } = parseAs(Initialize, params);
+    if (WITH_INITIALIZE.includes(protocolVersion)) this.#revision = protocolVersion;
     this.#capabilities = capabilities;
     this.#watch ??= new Watch(this.#service, announcedLists(this.#service, ALL_LISTS), this.#push);
     return {

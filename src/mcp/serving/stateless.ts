@@ -1,21 +1,15 @@
-import {
-  PROTOCOL_VERSION_META_KEY,
-  SERVER_INFO_META_KEY,
-  SUBSCRIPTION_ID_META_KEY,
-  type JSONRPCNotification,
-  type JSONRPCRequest,
-  type JSONRPCResponse,
-} from "@modelcontextprotocol/server";
+import type { JSONRPCNotification, JSONRPCRequest, JSONRPCResponse } from "@modelcontextprotocol/server";
 import type { JsonObject } from "../../runtime/json.ts";
 import { unlessAborted } from "../../runtime/time.ts";
+import { META, STATELESS } from "../revisions.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import type { Service } from "../service.ts";
-import { parseAs, respond, type Exchange, type Publisher } from "./messages.ts";
+import { respond, type Exchange, type Publisher } from "./messages.ts";
 import { capabilitiesOf, perform } from "./methods.ts";
 import { Rounds } from "./rounds.ts";
+import { Envelope, Listen, parseAs, VERSION_KEY } from "./shapes.ts";
 import { announcedLists, Watch } from "./watch.ts";
 
-const REVISION = "2026-07-28";
 const CACHEABLE = /\/list$|^resources\/read$|^server\/discover$/;
 /** What a caller may see can change at any time, and is that caller's alone. */
 const NOT_CACHED = { ttlMs: 0, cacheScope: "private" };
@@ -24,6 +18,14 @@ const NOT_CACHED = { ttlMs: 0, cacheScope: "private" };
 export interface Access {
   caller: string;
   service: Service;
+}
+
+/** Throws unless a request says what a stateless one must. */
+export function checkEnvelope(request: JSONRPCRequest): void {
+  const requested = parseAs(Envelope, request.params?._meta)[VERSION_KEY];
+  if (requested === STATELESS) return;
+  const message = `Revisions other than ${STATELESS} start with an initialize request.`;
+  throw new RpcError(RPC.unsupportedVersion, message, { supported: [STATELESS], requested });
 }
 
 /** Answers requests of revision 2026-07-28, each of which says all that it needs about its client. */
@@ -45,7 +47,7 @@ export class Stateless {
         ...result,
         ...(resultType === "complete" && CACHEABLE.test(request.method) && NOT_CACHED),
         resultType,
-        _meta: { ...(result._meta as JsonObject), [SERVER_INFO_META_KEY]: this.#publisher.info },
+        _meta: { ...(result._meta as JsonObject), [`${META}serverInfo`]: this.#publisher.info },
       };
     });
   }
@@ -56,14 +58,9 @@ export class Stateless {
   }
 
   async #result({ caller, service }: Access, request: JSONRPCRequest, exchange: Exchange): Promise<JsonObject> {
-    const requested = request.params?._meta?.[PROTOCOL_VERSION_META_KEY];
-    if (requested !== REVISION) {
-      const message = `Revisions other than ${REVISION} start with an initialize request.`;
-      throw new RpcError(RPC.unsupportedVersion, message, { supported: [REVISION], requested });
-    }
     switch (request.method) {
       case "server/discover":
-        return { supportedVersions: [REVISION], capabilities: capabilitiesOf(service) };
+        return { supportedVersions: [STATELESS], capabilities: capabilitiesOf(service) };
       case "subscriptions/listen":
         return await this.#listen(service, request, exchange);
       default:
@@ -76,8 +73,8 @@ export class Stateless {
   /** Acknowledges what will be sent, then sends it until the client leaves or we stop. */
   async #listen(service: Service, { id, params }: JSONRPCRequest, { send, signal }: Exchange): Promise<JsonObject> {
     if (!send) throw new RpcError(RPC.invalidRequest, "To listen, a client must accept text/event-stream.");
-    const wanted = parseAs("SubscriptionFilter", params?.notifications);
-    const _meta = { [SUBSCRIPTION_ID_META_KEY]: id };
+    const wanted = parseAs(Listen, params).notifications;
+    const _meta = { [`${META}subscriptionId`]: id };
     const push = (note: JSONRPCNotification): void => send({ ...note, params: { ...note.params, _meta } });
 
     const notifications = announcedLists(service, wanted);

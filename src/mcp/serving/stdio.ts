@@ -1,13 +1,21 @@
 // One message a line on stdin and stdout, for a client of either era.
 import type { Readable } from "node:stream";
-import { classifyInboundRequest, type JSONRPCMessage, type JSONRPCResponse } from "@modelcontextprotocol/server";
-import { isObject } from "../../runtime/json.ts";
+import type { JSONRPCMessage, JSONRPCResponse } from "@modelcontextprotocol/server";
 import { within } from "../../runtime/time.ts";
-import { RpcError } from "../rpc-error.ts";
 import type { Service } from "../service.ts";
-import { failure, idOf, MAX_MESSAGE_BYTES, parseBody, tooLarge, type Publisher } from "./messages.ts";
+import {
+  failure,
+  idOf,
+  isRequest,
+  MAX_MESSAGE_BYTES,
+  messagesOf,
+  parseBody,
+  revisionOf,
+  tooLarge,
+  type Publisher,
+} from "./messages.ts";
 import { Session } from "./session.ts";
-import { Stateless } from "./stateless.ts";
+import { checkEnvelope, Stateless } from "./stateless.ts";
 
 const NEWLINE = 0x0a;
 /** How long the requests that were sent before the input ended get to finish. */
@@ -21,19 +29,13 @@ export async function serveStdio(publisher: Publisher, service: Service, stopped
   const inputEnded = new AbortController();
   const open = new Set<Promise<void>>();
 
-  async function answer(body: unknown): Promise<JSONRPCResponse | JSONRPCResponse[] | undefined> {
-    const route = classifyInboundRequest({ httpMethod: "POST", body });
-    if (route.kind === "reject") throw new RpcError(route.code, route.message, route.data);
-    if (route.kind === "modern" && route.messageKind === "request") {
-      const { message } = route;
-      const access = { caller: "stdio", service };
-      return await session.cancellable(message.id, ({ signal }) => stateless.answer(access, message, { signal, send }));
+  async function answer(message: JSONRPCMessage): Promise<JSONRPCResponse | undefined> {
+    if (!isRequest(message) || revisionOf(message) === undefined) {
+      return await session.receive(message, { signal: inputEnded.signal, send });
     }
-    const messages = [body].flat() as JSONRPCMessage[];
-    const exchange = { signal: inputEnded.signal, send };
-    const answers = await Promise.all(messages.map((message) => session.receive(message, exchange)));
-    const due = answers.filter((one) => isObject(one));
-    return Array.isArray(body) && due.length > 0 ? due : due[0];
+    checkEnvelope(message);
+    const access = { caller: "stdio", service };
+    return await session.cancellable(message.id, ({ signal }) => stateless.answer(access, message, { signal, send }));
   }
 
   async function receive(line: Buffer | undefined): Promise<void> {
@@ -41,8 +43,8 @@ export async function serveStdio(publisher: Publisher, service: Service, stopped
     try {
       if (!line) throw tooLarge();
       body = parseBody(line);
-      const answered = await answer(body);
-      if (answered) send(answered);
+      const answers = (await Promise.all(messagesOf(body).map(answer))).filter((one) => one !== undefined);
+      if (answers.length > 0) send(Array.isArray(body) ? answers : answers[0]);
     } catch (error) {
       send(failure(publisher, idOf(body), error));
     }
