@@ -282,6 +282,14 @@ test("names tools as Executor does, and asks before any that may act", async () 
   expect((await run(home, ["hub", "describe", "x.org.main.users.getApiUsersId"])).stdout).toContain("getUsersById");
 });
 
+test.each(["/docs", "/openapi.json"])("knows a spec at %s for one, and finds the API beside it", async (path) => {
+  const api = await startApi({ [path]: specOf({ "/pets": { get: operation("list") } }) });
+  const home = makeFolder();
+  expect((await run(home, ["hub", "add", "x", api.url + path])).stdout).toContain("1 tool, 1 allowed");
+  await run(home, ["hub", "call", "x.t.list"]);
+  expect(api.last().url).toBe("/pets");
+});
+
 test("reads Swagger 2, gzipped, with a BOM and CRLF", async () => {
   const api = await startApi();
   const list = { type: "array", items: STRING };

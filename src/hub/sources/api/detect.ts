@@ -22,6 +22,10 @@ export async function detectKind(
   if (/\.(graphqls?|gql|sdl)(\.gz)?$/i.test(path)) return { kind: "graphql" };
   if (isUrl && /\/(mcp|sse)\/?$/i.test(path)) return { kind: "mcp" };
 
+  // A large spec is not downloaded twice. A saved GraphQL schema may have such a name too, but needs a `base_url`.
+  const namesDocument = /\.(json|ya?ml)(\.gz)?$/i.test(path);
+  if (isUrl && namesDocument && !access.base_url) return { kind: "openapi" };
+
   const settings = openApiSettings.parse({
     openapi: location,
     headers: access.headers,
@@ -42,7 +46,7 @@ export async function detectKind(
     if (codeOf(error) === "unavailable") throw error;
     return "";
   });
-  const kind = kindOfText(text) ?? (/\.(json|ya?ml)(\.gz)?$/i.test(path) ? "openapi" : undefined);
+  const kind = kindOfText(text) ?? (namesDocument ? "openapi" : undefined);
   if (kind) return { kind };
   // What is not a document is the API itself, for which the credentials are meant.
   const client = new ApiClient(settings, access.base_url ?? location);
