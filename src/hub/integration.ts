@@ -98,11 +98,11 @@ export class Integration {
   }
 
   tools(): readonly ToolEntry[] {
-    return this.#cache.entries ?? this.#parseListing().entries;
+    return (this.#cache.entries ??= entriesOf(this.#row));
   }
 
   find(name: string): ToolEntry | undefined {
-    return (this.#cache.byName ?? this.#parseListing().byName).get(name);
+    return (this.#cache.byName ??= byName(this.tools())).get(name);
   }
 
   async toolDefinition(name: string): Promise<ToolDefinition> {
@@ -188,26 +188,26 @@ export class Integration {
     return { source: await openSource(this.#parts, this, filled), filled: JSON.stringify(filled) };
   }
 
-  #parseListing(): Required<Pick<Cache, "entries" | "byName">> {
-    const entries: ToolEntry[] = [];
-    const byName = new Map<string, ToolEntry>();
-    for (const [name, readOnly, size, alias] of JSON.parse(this.#row.listing ?? "[]") as ToolLine[]) {
-      const entry = {
-        path: `${this.name}.${name}`,
-        integration: this.name,
-        name,
-        readOnly: readOnly === 1,
-        size,
-        alias,
-      };
-      entries.push(entry);
-      byName.set(name, entry);
-      if (alias !== undefined && !byName.has(alias)) byName.set(alias, entry);
-    }
-    return Object.assign(this.#cache, { entries, byName });
-  }
-
   #toolRows(): SelectQueryBuilder<HubTables, "tools", object> {
     return this.#parts.store.db.selectFrom("tools").where("integration", "=", this.name);
   }
+}
+
+function entriesOf({ name: integration, listing }: IntegrationRow): ToolEntry[] {
+  return (JSON.parse(listing ?? "[]") as ToolLine[]).map(([name, readOnly, size, alias]) => ({
+    path: `${integration}.${name}`,
+    integration,
+    name,
+    alias,
+    readOnly: readOnly === 1,
+    size,
+  }));
+}
+
+/** A tool's own name wins over another's alias. */
+function byName(entries: readonly ToolEntry[]): Map<string, ToolEntry> {
+  const names = new Map<string, ToolEntry>();
+  for (const entry of entries) names.set(entry.alias ?? entry.name, entry);
+  for (const entry of entries) names.set(entry.name, entry);
+  return names;
 }

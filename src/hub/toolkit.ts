@@ -53,7 +53,26 @@ export class Toolkit {
 
   /** The tools that a client may see: all but the blocked ones. It stays the same array until the hub changes. */
   tools(): readonly Member[] {
-    return (this.#view().visible ??= this.members().filter((tool) => isCallable(tool.rules)));
+    return (this.#view().visible ??= [...this.walk()]);
+  }
+
+  /** The visible tools that pass `test`, judged one by one: a reader that stops early pays for no others. */
+  *walk(
+    test?: (entry: ToolEntry) => boolean,
+    sources: Iterable<Integration> = this.#catalog.integrations.values(),
+  ): Generator<Member> {
+    for (const source of sources) {
+      for (const entry of source.tools()) {
+        const tool = !test || test(entry) ? this.#memberOf(entry, source) : undefined;
+        if (tool && isCallable(tool.rules)) yield tool;
+      }
+    }
+  }
+
+  /** The integrations that it has a visible tool of. */
+  sources(): ReadonlySet<Integration> {
+    const hasTool = (source: Integration): boolean => !this.walk(undefined, [source]).next().done;
+    return (this.#view().sources ??= new Set(this.#catalog.integrations.values().filter(hasTool)));
   }
 
   /** The blocked tools too. It is for the owner, never for a client. */
@@ -111,10 +130,9 @@ export class Toolkit {
 
   /** The integrations that it has a visible tool of, includes whole, or may have a tool of once they are read. */
   integrations(): Integration[] {
-    const used = (this.#view().sources ??= new Set(this.tools().map((tool) => tool.source)));
     const { include, exclude } = this.settings;
     return [...this.#catalog.integrations.values()].filter((each) => {
-      if (used.has(each) || this.includes(`${each.name}.`)) return true;
+      if (this.includes(`${each.name}.`) || this.sources().has(each)) return true;
       const isAwaited = each.row.listing === null && include.some((pattern) => mayName(pattern, each.name));
       return isAwaited && !pathMatcher(exclude)([`${each.name}.`]);
     });

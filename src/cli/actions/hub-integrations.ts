@@ -1,10 +1,10 @@
+import { writeFileSync } from "node:fs";
 import { applyHubFile, hasFailed, indexIntegration, type Indexed } from "../../hub/admin/apply.ts";
 import { exportHub } from "../../hub/admin/export.ts";
 import { addIntegration, checkNewIntegration, removeIntegration } from "../../hub/admin/integrations.ts";
 import { statusOf } from "../../hub/admin/status.ts";
 import { defineTarget } from "../../hub/admin/target.ts";
 import type { Hub } from "../../hub/hub.ts";
-import { writePrivateFile } from "../../runtime/files.ts";
 import { ASSIGNMENT, HEADER, pairs } from "../arguments.ts";
 import { print, printJson, printTable, say } from "../output.ts";
 import { withHub } from "../with-hub.ts";
@@ -87,7 +87,7 @@ export const exportFile = withHub((hub, command) => {
   const [file] = command.processedArgs as [string?];
   const text = exportHub(hub);
   if (file === undefined) return print(text.trimEnd());
-  writePrivateFile(file, hub.runtime.secrets.mask(text));
+  writeFileSync(file, hub.runtime.secrets.mask(text));
   say(`Wrote ${file}.`);
 });
 

@@ -25,7 +25,16 @@ export function addHubGovernanceCommands(hub: Command): void {
 
 /** The subcommand that also runs when none is named. */
 function listing(parent: Command, description: string): Command {
-  return parent.command("list", { isDefault: true }).description(description).addOption(jsonOption());
+  return parent
+    .command("list", { isDefault: true })
+    .description(description)
+    .addOption(jsonOption())
+    .allowExcessArguments()
+    .hook("preAction", (list) => {
+      // A mistyped subcommand ends up here, as an argument.
+      const known = parent.commands.map((command) => command.name()).join(", ");
+      if (list.args.length > 0) list.error(`error: unknown command '${list.args[0]}'. There are: ${known}.`);
+    });
 }
 
 function addToolkitCommands(toolkit: Command): void {

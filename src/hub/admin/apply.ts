@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { TalariaError } from "../../runtime/errors.ts";
 import { readText } from "../../runtime/files.ts";
@@ -31,7 +32,7 @@ export interface Applied {
 }
 
 export async function applyHubFile(hub: Hub, path: string, options: ApplyOptions = {}): Promise<Applied> {
-  const text = readText(path);
+  const text = statSync(path, { throwIfNoEntry: false })?.isDirectory() ? undefined : readText(path);
   if (text === undefined) throw new TalariaError("file_not_found", `There is no file ${path}.`);
   return await applyHub(hub, parseHubFile(path, text, hub.runtime.env), dirname(resolve(path)), options);
 }

@@ -21,7 +21,7 @@ export async function chooseSurface(hub: Hub, toolkit: Toolkit): Promise<Surface
 }
 
 async function directIfSmall(toolkit: Toolkit): Promise<Surface | undefined> {
-  const tools = toolkit.tools();
+  const tools = [...toolkit.walk().take(MAX_DIRECT.tools + 1)];
   if (tools.length > MAX_DIRECT.tools) return undefined;
   if (tools.reduce((sum, tool) => sum + tool.size, 0) > MAX_DIRECT.characters) return undefined;
   // The sizes leave out shared schemas, which can be far larger than the tools that refer to them.

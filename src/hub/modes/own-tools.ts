@@ -36,12 +36,12 @@ export function surfaceOf(own: OwnTool[]): Surface {
 
 /** For a tool that can call any other. Clients repeat read-only calls freely, so it is one only if they all are. */
 export function reachOf(toolkit: Toolkit): Tool["annotations"] {
-  return { readOnlyHint: toolkit.tools().every((tool) => tool.readOnly) };
+  return { readOnlyHint: toolkit.walk((tool) => !tool.readOnly).next().done };
 }
 
 /** A sentence that tells a model what there is to find. */
 export function integrationsLine(toolkit: Toolkit): string {
-  const names = [...new Set(toolkit.tools().map((tool) => tool.integration))].sort();
+  const names = [...toolkit.sources()].map(({ name }) => name).sort();
   const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
   return `Integrations: ${names.slice(0, MAX_NAMED).join(", ") || "none"}${more}.`;
 }
