@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { installPeer, measure, memoryOf, percentile, row } from "../harness.ts";
+import { installPeer, measure, memoryOf, percentile, ranWithoutNetwork, row } from "../harness.ts";
 import { executor } from "../hub/client.ts";
-import { prepareExecutor, prepareHub, ranWithoutNetwork, startUpstream } from "../hub/contenders.ts";
+import { EXECUTOR, prepareExecutor, prepareHub, startUpstream } from "../hub/contenders.ts";
 
 const IMPORTS = 3;
 const QUERIES = ["create issue", "merge pull request", "list commits", "star a repository"];
@@ -68,7 +68,7 @@ export default async function githubSpec({ peers }) {
     installPeer("@octokit/openapi@24.0.0"),
     "node_modules/@octokit/openapi/generated/api.github.com.json",
   );
-  if (peers && ranWithoutNetwork("github-spec")) return;
+  if (peers && ranWithoutNetwork("github-spec", EXECUTOR)) return;
   const url = `${(await startUpstream(spec)).url}/file.json`;
   const ours = await figuresOf(() => importOurs(url), { count: 100, warmUp: 4 });
   const theirs = peers ? await figuresOf(() => importExecutor(url), { count: 8, warmUp: 4 }) : {};
