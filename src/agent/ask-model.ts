@@ -4,7 +4,7 @@ import { compactIfNeeded, shrink } from "./compaction.ts";
 import { requestMessages } from "./transcript.ts";
 import type { Turn } from "./turn.ts";
 
-const MAX_REPAIRS = 4;
+const MAX_REPAIRS = 6;
 
 /** One step's request. When a provider refuses the history itself, the history is mended and sent again. */
 export async function askModel(turn: Turn): Promise<ModelReply> {

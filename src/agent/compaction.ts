@@ -7,6 +7,8 @@ import type { Talk, Turn } from "./turn.ts";
 
 const IMAGE_TOKENS = 1000;
 const CHARACTERS_PER_TOKEN = 3;
+/** In characters. */
+const MIN_SUMMARY = 400;
 const SYSTEM =
   "Summarise this conversation for the assistant who will carry it on without seeing it. Keep the person's goals and " +
   "standing instructions, decisions, facts, names, ids and paths, what tools have already done, and what is left to do. " +
@@ -55,6 +57,10 @@ export async function shrink(talk: Talk): Promise<boolean> {
       `A conversation could not be summarised, so the model no longer sees its older messages. ${explain(error)}`,
     );
   }
+  const { summary = "" } = talk.transcript;
+  if (historyTokens(talk) >= before && summary.length > MIN_SUMMARY) {
+    await talk.transcript.compact(0, ends(summary, summary.length / 2));
+  }
   return historyTokens(talk) < before;
 }
 
@@ -93,10 +99,10 @@ function headLength({ transcript: { messages }, config }: Talk, keep: number): n
 async function replaceHead({ transcript }: Talk, count: number, text: string, keep: number): Promise<void> {
   const [task] = transcript.ofTurn;
   const isCut = task !== undefined && !transcript.messages.slice(count).includes(task);
-  const room = Math.max(2000, Math.floor(keep * CHARACTERS_PER_TOKEN));
+  const room = Math.max(MIN_SUMMARY, Math.floor(keep * CHARACTERS_PER_TOKEN));
   await transcript.compact(
     count,
-    isCut ? `${text}\n\n[The request to carry on with]\n${ends(task.content, room)}` : text,
+    isCut ? `${text}\n\n[The person's request at that point, in their own words]\n${ends(task.content, room)}` : text,
   );
 }
 

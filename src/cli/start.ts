@@ -12,6 +12,8 @@ export function startRuntime(command: Command, level: "info" | "warn" | "error" 
 
 /** Resolves on SIGTERM or SIGINT. Call it before starting up, so that an early signal is a clean stop too. */
 export function stopRequested(): Promise<void> {
+  // Signal handlers do not keep a process alive, and a service may have nothing else that does.
+  setInterval(() => {}, 2 ** 31 - 1);
   return new Promise((resolve) => {
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => resolve());
   });

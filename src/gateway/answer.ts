@@ -13,7 +13,7 @@ import { withFiles } from "./reply-files.ts";
 import type { Services } from "./services.ts";
 import { StoredTranscript } from "./stored-transcript.ts";
 import { checkDailyBudget } from "./usage.ts";
-import { userMessage } from "./user-message.ts";
+import { userMessage, withoutStamp } from "./user-message.ts";
 
 /** A message that takes the process down must not do so for ever. */
 const MAX_RESTARTS = 10;
@@ -111,7 +111,7 @@ async function merge({ db, inbox, channels }: Services, talk: StoredTalk, claime
 }
 
 function outgoing({ transcript, runtime }: StoredTalk, { message, usage, truncated }: ModelReply): Outgoing {
-  const { text, files } = withFiles(runtime.home, message.content, transcript.ofTurn);
+  const { text, files } = withFiles(runtime.home, withoutStamp(message.content), transcript.ofTurn);
   const remarks = [
     truncated && "The model reached its output limit, so this answer is cut short.",
     transcript.imagesDropped && "The model's provider refused an image, so I went on without the images.",

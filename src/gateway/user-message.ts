@@ -32,3 +32,8 @@ export async function userMessage(
     )),
   };
 }
+
+/** Small models copy the time stamp into their answer. */
+export function withoutStamp(answer: string): string {
+  return answer.replace(/^\s*\[Sent \w+day \d{4}-[^\]\n]*\]\s*(?=\S)/, "");
+}

@@ -65,7 +65,10 @@ export async function listen(options: ListenOptions, log: Log): Promise<Listener
     app,
     serve,
     async close() {
+      // `close` ends only the connections that are idle now, and not those whose last request ends later.
+      const sweep = setInterval(() => server.closeIdleConnections(), 20);
       await within(DRAIN_MS, once(server.close(), "close"));
+      clearInterval(sweep);
       server.closeAllConnections();
     },
   };

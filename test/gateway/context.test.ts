@@ -54,6 +54,18 @@ test("when the provider refuses the size, the history shrinks and the request is
   expect(await agent.ask("And the next one works")).toBe("Noted");
 });
 
+test("a message too large for a tiny context does not break the messages after it", async () => {
+  const agent = await startAgent(
+    (request) => {
+      const size = request.messages.slice(1).reduce((total, { content }) => total + content.length, 0);
+      return size > 900 ? failsWith(400, "prompt too long") : "[Sent Saturday 2027-01-02 14:00 GMT+01:00]\nNoted";
+    },
+    { withDiscord: false },
+  );
+  await agent.ask(PAGE.repeat(5)).catch(() => {});
+  expect(await agent.ask("Short")).toBe("Noted");
+});
+
 test("a request that cannot be made to fit ends with a clear message, after a bounded number of tries", async () => {
   const agent = await startAgent(() => failsWith(400, "prompt too long"), { withDiscord: false });
   await expect(agent.ask("Hello")).rejects.toThrow(/does not fit the model's context/);
