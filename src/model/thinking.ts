@@ -37,8 +37,8 @@ export class ThinkingFilter {
         return;
       }
       const end = at + (tag?.length ?? 1);
-      if (tag && this.#obey(tag)) this.#hasSeenTag = true;
-      else this.#emit(rest.slice(at, end));
+      if (!tag || !this.#obey(tag)) this.#emit(rest.slice(at, end));
+      this.#hasSeenTag ||= tag !== undefined;
       rest = rest.slice(end);
     }
     this.#emit(rest);

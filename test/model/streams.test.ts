@@ -103,6 +103,7 @@ test.each([
   ["plan\n</think>\n\nHi", "Hi"],
   ["Hi\n<think>never closed", "Hi"],
   ["Use a <think> tag, and end it with </think> as usual", undefined],
+  ["Wrap it like <think>this</think> and go on", undefined],
   ["`<think>` or\n```xml\n<think>x</think>\n```", undefined],
   ["1 < 2, <b>bold</b> and <thi", undefined],
 ])("%j shows the same wherever the stream cuts it", async (text, expected = text) => {

@@ -91,16 +91,17 @@ function offeredBy(server: McpServer): Offered[] {
 
 function toolOf(name: string, server: McpServer, offered: Offered, parts: Parts): CatalogTool {
   const { definition } = offered;
+  const { secrets } = parts.runtime;
   const description = definition.description ?? definition.title ?? "";
   const schema = withoutInvisible(JSON.stringify(definition.inputSchema ?? {}));
   return {
     server: server.name,
     ownName: definition.name,
-    schema: parts.runtime.secrets.maskJson({
+    schema: {
       name,
-      description: shorten(withoutInvisible(description), MAX_DESCRIPTION),
-      parameters: JSON.parse(schema) as JsonObject,
-    }),
+      description: shorten(secrets.mask(withoutInvisible(description)), MAX_DESCRIPTION),
+      parameters: secrets.maskJson(JSON.parse(schema) as JsonObject),
+    },
     readOnly: isReadOnly(definition),
     verdict: verdictOf(server, definition),
     async run(args, context) {

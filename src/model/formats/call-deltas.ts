@@ -52,10 +52,13 @@ export class CallDeltas {
 
   #continues(call: DraftCall, { id, function: called }: CallDelta, piece: string): boolean {
     const name = called?.name;
+    // A new id starts a call, except from servers that give every nameless piece its own.
     if (id && call.id && id !== call.id && (name || isWhole(call.arguments))) return false;
+    // So does another name, unless the name itself is coming in pieces.
     if (name && call.name && name !== call.name) {
       return call.arguments === "" && !this.#tools.some((tool) => tool.name === call.name);
     }
+    // Without ids, only the end of one object shows that the next call has begun.
     const isAnonymous = !id && Boolean(name);
     if (isAnonymous && piece === "" && !call.id && isWhole(call.arguments)) return false;
     if (!startsObjectAfter(call.arguments, piece)) return true;
