@@ -4,7 +4,7 @@ import { backoff } from "../../runtime/time.ts";
 import { isRefusal } from "./api.ts";
 import type { Context } from "./context.ts";
 import type { Cursors } from "./cursors.ts";
-import type { RawChannel } from "./directory.ts";
+import type { Place, RawChannel } from "./directory.ts";
 import { admitsPlace, isListed } from "./gate.ts";
 import { isAfter, timeOf } from "./ids.ts";
 import type { Intake } from "./intake.ts";
@@ -49,17 +49,16 @@ export class CatchUp {
 
   onMessage(message: Message): Promise<void> {
     const chat = message.channel_id;
-    const atArrival = this.#current;
+
     return this.lanes.run(chat, async () => {
       try {
-        // If a gap came while this message waited, then what is missing lies after it.
-        const before = atArrival === this.#current ? message.id : undefined;
-        if (message.author.id !== this.#context.directory.botId) await this.#read(chat, before);
-        const place = await this.#intake.admit(message);
-        if (place) {
-          await this.#cursors.track(chat);
-          await this.#intake.take(message, place);
+        if (!this.#current.has(chat) && message.author.id !== this.#context.directory.botId) {
+          // This may be a replay, or have waited through a gap, so what is missing can lie on either side of it.
+          await this.#read(chat, message);
+          if (!isAfter(message.id, this.#cursors.of(chat))) return;
         }
+        const place = await this.#intake.admit(message);
+        if (place) await this.#take(message, place);
         // It moves past refused messages too, so that allowing a person or a channel revives none of them.
         if (this.#current.has(chat)) this.#cursors.advance(chat, message.id);
       } catch (error) {
@@ -78,12 +77,12 @@ export class CatchUp {
     for (const chat of chats) if (!this.#stopped) await this.lanes.run(chat, () => this.#read(chat));
   }
 
-  /** Takes in what is missing, up to a live message if one is given. A failure is tried again later. */
-  async #read(chat: string, before?: string): Promise<void> {
+  /** Takes in all that lies after the cursor. A failure is tried again later. */
+  async #read(chat: string, live?: Message): Promise<void> {
     const current = this.#current;
     if (current.has(chat)) return;
     try {
-      if (await this.#covers(chat)) await this.#answer(chat, await this.#missed(chat, before));
+      if (await this.#covers(chat)) await this.#answer(chat, await this.#missed(chat), live);
       current.add(chat);
       this.#retries.delete(chat);
     } catch (error) {
@@ -104,12 +103,12 @@ export class CatchUp {
   }
 
   /** Oldest first. Pages are read backwards, so that a limit keeps the newest. */
-  async #missed(chat: string, before: string | undefined): Promise<Message[]> {
+  async #missed(chat: string): Promise<Message[]> {
     const { api, settings, reception } = this.#context;
     const missed: Message[] = [];
     for (;;) {
-      const from = missed.at(-1)?.id ?? before;
-      const query = { limit: String(PAGE), ...(from && { before: from }) };
+      const before = missed.at(-1)?.id;
+      const query = { limit: String(PAGE), ...(before && { before }) };
       const page = await api.get<Message[]>(Routes.channelMessages(chat), query);
       const unread = page.filter(
         ({ id, timestamp }) => isAfter(id, this.#cursors.of(chat)) && Date.parse(timestamp) >= this.#cursors.since,
@@ -125,16 +124,17 @@ export class CatchUp {
     }
   }
 
-  async #answer(chat: string, missed: Message[]): Promise<void> {
+  async #answer(chat: string, missed: Message[], live: Message | undefined): Promise<void> {
     const { settings, runtime, reception } = this.#context;
     const { window_seconds, max_dispatches } = settings().missed_message_backfill;
     let [taken, passedOver] = [0, 0];
-    for (const message of missed) {
+    for (const read of missed) {
       if (this.#stopped) throw new Error("Talaria is stopping.");
+      const message = read.id === live?.id ? live : { ...read, missed: true };
       const place = await this.#intake.admit(message);
       const tooOld = runtime.now() - Date.parse(message.timestamp) > window_seconds * 1000;
-      if (place && (tooOld || taken++ >= max_dispatches)) passedOver++;
-      else if (place) await this.#intake.take({ ...message, missed: true }, place);
+      if (place && message.missed && (tooOld || taken++ >= max_dispatches)) passedOver++;
+      else if (place) await this.#take(message, place);
       this.#cursors.advance(chat, message.id);
     }
     if (passedOver === 0) return;
@@ -142,6 +142,11 @@ export class CatchUp {
       `${passedOver} of the messages written in <#${chat}> while I was away went unanswered: they are past the limits ` +
         "of missed_message_backfill. Send them again if they still matter.",
     );
+  }
+
+  async #take(message: Message, place: Place): Promise<void> {
+    await this.#cursors.track(place.id);
+    await this.#intake.take(message, place);
   }
 
   #retryLater(chat: string, error: unknown): void {

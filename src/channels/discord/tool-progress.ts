@@ -50,7 +50,7 @@ export class ToolProgress {
       if (!id || (!remove && content === shown)) continue;
       const [method, route] = [remove ? "DELETE" : "PATCH", Routes.channelMessage(this.#chat, id)] as const;
       await api.room(method, route);
-      await api.decorate(method, route, remove ? undefined : this.#poster.bodyOf({ content, pings: [] }));
+      await api.decorate(method, route, remove ? undefined : this.#poster.bodyOf({ content, silent: true }));
     }
   }
 
@@ -62,7 +62,7 @@ export class ToolProgress {
         const route = page.id ? Routes.channelMessage(this.#chat, page.id) : Routes.channelMessages(this.#chat);
         await api.room(page.id ? "PATCH" : "POST", route, signal);
         const content = (page.shown = page.content);
-        if (page.id) await api.decorate("PATCH", route, this.#poster.bodyOf({ content, pings: [] }));
+        if (page.id) await api.decorate("PATCH", route, this.#poster.bodyOf({ content, silent: true }));
         else page.id = (await this.#poster.post(this.#chat, { content, nonce: newNonce(), silent: true }, true)).id;
         await sleep(settings().display.edit_interval * 1000, signal);
       }

@@ -35,8 +35,11 @@ export function checkMessage(body, files, { editing = false, interaction = false
   const embedText = embeds.flatMap((embed) => [embed.title, embed.description, embed.footer?.text, embed.author?.name]);
   const fieldText = embeds.flatMap((embed) => embed.fields ?? []).flatMap((field) => [field.name, field.value]);
   demand([...embedText, ...fieldText].join("").length <= 6000, "embeds are over 6,000 characters");
-  const atCreation = editing ? 0 : FLAGS.silent | FLAGS.voice | (interaction ? FLAGS.ephemeral : 0);
-  demand((flags & ~(FLAGS.suppressEmbeds | COMPONENTS_V2 | atCreation)) === 0, "a flag that cannot be set here");
+  const atCreation = FLAGS.silent | FLAGS.voice | (interaction ? FLAGS.ephemeral : 0);
+  demand(
+    editing || (flags & ~(FLAGS.suppressEmbeds | COMPONENTS_V2 | atCreation)) === 0,
+    "a flag that cannot be set here",
+  );
   demand(!(flags & COMPONENTS_V2 && content), "content beside version 2 components");
   demand(content === undefined || mentions, "without allowed_mentions, this text could ping everyone");
   for (const kind of mentions?.parse ?? []) demand(!mentions[kind]?.length, `${kind} both parsed and listed`);

@@ -22,7 +22,7 @@ export function createRoutes(world, gateway) {
     const content = body.content?.trim() ?? earlier.content;
     return {
       content,
-      flags: body.flags ?? (earlier.flags ?? 0) & ~FLAGS.loading,
+      flags: earlier.id ? editedFlags(earlier.flags, body.flags) : (body.flags ?? 0),
       components: body.components ?? earlier.components ?? [],
       attachments: [...(earlier.attachments ?? []), ...files.map((file) => world.attach(file))],
       pings: [...(earlier.pings ?? []), ...pingsOf(body, earlier.referenced_message)],
@@ -166,4 +166,9 @@ export function createRoutes(world, gateway) {
 /** A message as it appears inside a reply to it. */
 export function shallow(message) {
   return { ...message, referenced_message: undefined };
+}
+
+/** An edit can change whether embeds show. Discord ignores any other change. */
+function editedFlags(earlier, given = earlier) {
+  return (earlier & ~(FLAGS.loading | FLAGS.suppressEmbeds)) | (given & FLAGS.suppressEmbeds);
 }
