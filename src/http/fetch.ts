@@ -1,4 +1,4 @@
-import type { Agent, IncomingMessage } from "node:http";
+import type { Agent, IncomingMessage, RequestOptions } from "node:http";
 import { pipeline, type Readable } from "node:stream";
 import type { ConnectionOptions } from "node:tls";
 import { TalariaError } from "../runtime/errors.ts";
@@ -39,7 +39,9 @@ export function createFetch({ tls, maxBytes = 64 * 1024 * 1024 }: FetchOptions =
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       let response: IncomingMessage | undefined;
-      const request = transport.request(url, { method, headers, agent }, (incoming) => resolve((response = incoming)));
+      const request = transport.request(requestOptions(url, method, headers, agent), (incoming) =>
+        resolve((response = incoming)),
+      );
       // Node frames no body of a GET or a DELETE, which the server would then read as the start of another request.
       if (body?.length) request.setHeader("content-length", Buffer.byteLength(body));
       const abort = (): void => void (response ?? request).destroy(signal?.reason as Error);
@@ -50,7 +52,7 @@ export function createFetch({ tls, maxBytes = 64 * 1024 * 1024 }: FetchOptions =
   }
 
   return async (target, init = {}) => {
-    let url = new URL(target);
+    let url = typeof target === "string" ? new URL(target) : target;
     let method = init.method?.toUpperCase() ?? "GET";
     const headers = plainHeaders(init.headers);
     let body = isPlain(init.body) ? (init.body ?? undefined) : await encode(init.body, headers);
@@ -74,6 +76,14 @@ export function createFetch({ tls, maxBytes = 64 * 1024 * 1024 }: FetchOptions =
     }
     throw new TalariaError("too_many_redirects", `${url.origin} redirected more than ${MAX_REDIRECTS} times.`);
   };
+}
+
+/** Node derives the same from a URL, but as an object that is slow to copy, and copies it three times. */
+function requestOptions(url: URL, method: string, headers: Record<string, string>, agent: Agent): RequestOptions {
+  const { protocol, hostname, port, pathname, search, username, password } = url;
+  const host = hostname.startsWith("[") ? hostname.slice(1, -1) : hostname;
+  const auth = username || password ? `${decodeURIComponent(username)}:${decodeURIComponent(password)}` : undefined;
+  return { protocol, host, port, path: pathname + search, auth, method, headers, agent };
 }
 
 type Body = string | Uint8Array | undefined;

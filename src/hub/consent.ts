@@ -64,9 +64,10 @@ async function askClient(parts: CallParts, approval: StoredApproval, context: Ca
   const over = new AbortController();
   const signal = AbortSignal.any([over.signal, context.signal]);
   const { id, tool, expiresAt } = approval;
+  const options = { signal, key: `approval-${id}`, repeatable: true };
   try {
     const answer = await Promise.race([
-      context.elicit?.(approvalRequest({ id, tool, arguments: approval.arguments, expiresAt }), { signal }),
+      context.elicit?.(approvalRequest({ id, tool, arguments: approval.arguments, expiresAt }), options),
       parts.approvals.wait(approval, signal),
     ]);
     const decision = answer && decisionIn(answer);

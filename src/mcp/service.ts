@@ -22,7 +22,10 @@ export type { CallToolResult, ElicitRequestParams, ElicitResult, Tool };
 export interface AskOptions {
   /** The name that an upstream server gave this input request, which is then kept on the way to the client. */
   key?: string;
-  /** The call has had no effect yet, and if made again it asks again under `key`. The answer then survives a restart. */
+  /**
+   * Left unanswered, this elicitation ends its call as a failure with no effect, and the same call asks it again under
+   * the same `key`. A stateless client's answer then needs nothing kept in memory, and counts after a restart too.
+   */
   repeatable?: boolean;
   /** Withdraws the question. */
   signal?: AbortSignal;

@@ -142,7 +142,8 @@ export class Execution {
     const signal = AbortSignal.any([asking.signal, question.options.signal!]);
     this.#isClientThere = false;
     try {
-      question.answer(await unlessAborted(signal, elicit(question.request, { ...question.options, signal })));
+      // Never `repeatable`: the script may have had effects already.
+      question.answer(await unlessAborted(signal, elicit(question.request, { key: question.options.key, signal })));
       this.#isClientThere = true;
     } catch (error) {
       if (!asking.signal.aborted) question.refuse(error);

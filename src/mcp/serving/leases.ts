@@ -27,9 +27,9 @@ export class Leases<Value extends Leased> {
     this.#limits = limits;
   }
 
-  add(caller: string, value: Value, prefix = ""): string {
+  add(caller: string, value: Value): string {
     this.#makeRoom(caller);
-    const id = prefix + randomUUID();
+    const id = randomUUID();
     const expiry = setTimeout(() => {
       if (value.isBusy()) expiry.refresh();
       else this.take(caller, id)?.close();

@@ -12,8 +12,6 @@ import { CAPABILITIES_KEY, LOG_LEVEL_KEY } from "./shapes.ts";
 
 const MAY_ASK = new Set(["tools/call", "prompts/get", "resources/read"]);
 const HELD = { idleMs: 60 * 60_000, perCaller: 200 };
-/** Begins the state of a call that may start afresh once we no longer hold it, as after a restart. */
-const REPEATABLE = "again-";
 
 type Work = (context: CallContext) => Promise<JsonObject>;
 
@@ -29,9 +27,9 @@ export class Rounds {
     }
     const call = this.#resume(caller, request, requestState) ?? new Call(request, work);
     const result = await call.round(request, answers, exchange);
+    if (result?.isError && call.deferred) return { resultType: "input_required", inputRequests: call.deferred };
     if (result) return { ...result, resultType: "complete" };
-    const state = this.held.add(caller, call, call.isRepeatable ? REPEATABLE : "");
-    return { resultType: "input_required", inputRequests: call.questions(), requestState: state };
+    return { resultType: "input_required", inputRequests: call.questions(), requestState: this.held.add(caller, call) };
   }
 
   #resume(caller: string, request: JSONRPCRequest, state: unknown): Call | undefined {
@@ -39,7 +37,6 @@ export class Rounds {
     if (typeof state === "string") {
       const held = this.held.use(caller, state);
       if (held && subjectOf(held.request) === subjectOf(request)) return this.held.take(caller, state);
-      if (!held && state.startsWith(REPEATABLE)) return undefined;
     }
     throw new RpcError(RPC.invalidParams, "This requestState has expired, or is not of this request. Call again.");
   }
@@ -51,8 +48,8 @@ function subjectOf({ method, params }: JSONRPCRequest): string {
 
 class Call implements Leased {
   readonly request: JSONRPCRequest;
-  /** Whether every question so far came before any effect. */
-  isRepeatable = true;
+  /** A repeatable question, for which nothing is held: the next round starts the work afresh, with the answer. */
+  deferred: Record<string, Question> | undefined;
   readonly #work: Work;
   readonly #controller = new AbortController();
   readonly #audience: Audience = {};
@@ -118,15 +115,18 @@ class Call implements Leased {
     return this.#work(callContext(this.#controller.signal, this.#audience, can, (...asked) => this.#ask(...asked)));
   }
 
-  async #ask(question: Question, { key: wanted, signal, repeatable = false }: AskOptions = {}): Promise<unknown> {
+  async #ask(question: Question, { key: wanted, signal, repeatable }: AskOptions = {}): Promise<unknown> {
+    this.#asked++;
+    this.deferred = undefined;
     if (wanted !== undefined && Object.hasOwn(this.#early, wanted)) {
       const { [wanted]: answer, ...others } = this.#early;
       this.#early = others;
-      this.isRepeatable = false;
       return answer;
     }
-    this.isRepeatable &&= repeatable && this.#asked === 0;
-    this.#asked++;
+    if (wanted !== undefined && repeatable && this.#asked === 1) {
+      this.deferred = { [wanted]: question };
+      return { action: "cancel" };
+    }
     const key = wanted === undefined || this.#open.has(wanted) ? `talaria-input-${this.#asked}` : wanted;
     const { promise, resolve } = Promise.withResolvers<unknown>();
     this.#open.set(key, { question, resolve });
