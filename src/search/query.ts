@@ -22,20 +22,20 @@ const MIN_PREFIX = 4;
 const MAX_TERMS_FOR_SLIPS = 4;
 const WEIGHT = { synonym: 0.4, longer: 0.5, shorter: 0.4, slip: 0.5, implied: 0.4 };
 
-/** The verbs that interfaces use for the same few operations. */
+/** The verbs that interfaces use for the same few operations, and their French counterparts. */
 const OPERATIONS = [
-  "create add new make open",
-  "delete remove erase",
-  "get fetch retrieve read show view",
-  "update edit modify change set",
-  "search find query lookup",
-  "run execute trigger start",
-  "list enumerate",
+  "create add new make open créer ajouter nouveau nouvelle",
+  "delete remove erase supprimer retirer effacer",
+  "get fetch retrieve read show view obtenir afficher",
+  "update edit modify change set modifier changer",
+  "search find query lookup chercher rechercher trouver",
+  "run execute trigger start lancer démarrer",
+  "list enumerate lister",
 ].map(termsIn);
 
 const INITIALS = /^[A-Z]{2}s?$/;
 const FIRST_PERSON = /^(i|me|my|mine|je|moi|mon|ma|mes)$/i;
-const CALLER = termsIn("current authenticated user");
+const CALLER = ["authenticated current", "user"].map(termsIn);
 const AFTER_A_VERB = /^(a|an|the|on|to)$/i;
 const CREATE = termsIn("create");
 
@@ -48,9 +48,9 @@ export function parseQuery(text: string, vocabulary: Vocabulary): Query {
   const plain = terms.filter((term) => !nameTerms.has(term));
   return {
     names,
-    familiarity: plain.filter((term) => vocabulary.has(term)).length / (plain.length || 1),
+    familiarity: 1 - plain.filter((term) => !vocabulary.has(term)).length / (plain.length || 1),
     written: terms.map((term) => readingsOf(term, vocabulary, terms.length <= MAX_TERMS_FOR_SLIPS)),
-    implied: impliedBy(words, terms).map((term) => new Map([[term, WEIGHT.implied]])),
+    implied: impliedBy(words, terms).map((either) => new Map(either.map((term) => [term, WEIGHT.implied]))),
   };
 }
 
@@ -76,10 +76,10 @@ function readingsOf(term: string, vocabulary: Vocabulary, maySlip: boolean): Rea
 }
 
 /** Interfaces call the speaker "the current user", and write "create a label" where people say "label a message". */
-function impliedBy(words: string[], terms: string[]): string[] {
+function impliedBy(words: string[], terms: string[]): string[][] {
   const [first = "", second = ""] = words;
   const namesOperation = terms.some((term) => OPERATIONS.some((verbs) => verbs.includes(term)));
   const startsWithVerb = termsOf(first).length > 0 && AFTER_A_VERB.test(second);
   const isPersonal = words.some((word) => FIRST_PERSON.test(word));
-  return [...(isPersonal ? CALLER : []), ...(startsWithVerb && !namesOperation ? CREATE : [])];
+  return [...(isPersonal ? CALLER : []), ...(startsWithVerb && !namesOperation ? [CREATE] : [])];
 }

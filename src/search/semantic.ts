@@ -9,7 +9,9 @@ import type { Query } from "./query.ts";
 const PATIENCE_MS = 10_000;
 const MAX_SENTENCES = 8;
 /** The share of meaning in a score, from when the tools have all of the query's words to when they have none. */
-const SHARE = { least: 0.15, most: 0.65 };
+const SHARE = { least: 0.1, most: 0.6 };
+/** A best score by words of about this much is a weak match, and counts for half. */
+const WEAK_MATCH = 10;
 
 export class SemanticRanker {
   readonly #tools: readonly Searchable[];
@@ -42,7 +44,7 @@ export class SemanticRanker {
       await this.#embeddings.forget();
       throw new TalariaError(
         "embeddings_failed",
-        "The embeddings model has changed, so the tools' are computed again.",
+        "The embeddings model has changed, so the tools will be embedded again.",
       );
     }
     return Float32Array.from(vectors, (vector) => Math.max(...asked.map((each) => dot(vector, each))));
@@ -52,12 +54,12 @@ export class SemanticRanker {
 /** Models differ in the range of their similarities, so each ranking is scaled to run from its mean to its best. */
 export function blend(words: Float32Array, meaning: Float32Array, { familiarity }: Query): Float32Array {
   const weight = SHARE.most - (SHARE.most - SHARE.least) * familiarity;
-  const bestWords = words.reduce((best, score) => Math.max(best, score), 0) || 1;
+  const bestWords = words.reduce((best, score) => Math.max(best, score), 0);
   const bestMeaning = meaning.reduce((best, score) => Math.max(best, score), -1);
   const mean = meaning.reduce((sum, score) => sum + score, 0) / meaning.length;
   return words.map((score, tool) => {
     const likeness = Math.max(0, (meaning[tool]! - mean) / (bestMeaning - mean) || 0);
-    return (1 - weight) * (score / bestWords) + weight * likeness;
+    return (1 - weight) * (score / (bestWords + WEAK_MATCH)) + weight * likeness;
   });
 }
 

@@ -39,10 +39,9 @@ test.each(REVISIONS)("a client of %s is asked by elicitation, once for each call
 
 test("a paused script goes on after a crash, on another connection, and repeats no call", async () => {
   const rig = await startScripting();
-  // The first call is answered last, and the clock and chance both decide the arguments.
-  rig.errands.during = async ({ text }) => {
-    if (text === "slow") await expect.poll(rig.made).toContain("look next");
-  };
+  // The first call is answered after the second, and the clock and chance both decide the arguments.
+  const gate = Promise.withResolvers();
+  rig.errands.during = ({ text }) => (text === "next" ? gate.resolve() : text === "slow" ? gate.promise : undefined);
   const paused = await (
     await rig.connect()
   ).execute(`
@@ -104,11 +103,11 @@ test("a toolkit can let the model approve, one call at a time", async () => {
 
 test.each(REVISIONS)("a client of %s that dies while it is asked can send the script again", async (revision) => {
   const rig = await startScripting();
-  for (const between of [() => {}, rig.crashAndRestart]) {
+  for (const doesHubCrash of [false, true]) {
     const { asked, elicit } = silence();
     void (await rig.connect({ revision, elicit })).execute(SEND_ERASE_SEND).catch(() => {});
     await asked;
-    await between();
+    if (doesHubCrash) await rig.crashAndRestart();
     expect(await (await rig.connect({ revision, elicit: allow })).execute(SEND_ERASE_SEND)).toEqual(COMPLETED);
   }
   expect(rig.made()).toEqual([...ONCE_EACH, ...ONCE_EACH]);

@@ -126,7 +126,7 @@ export class Calls {
     const mark = this.#journal.marks.get(call.id);
     if (mark?.kind !== "held") return mark !== undefined;
     const approval = await this.#scope.hub.approvals.get(mark.approvalId);
-    return approval === undefined || approval.status === "used";
+    return approval?.status === "used";
   }
 
   async #callTool(call: ScriptCall, args: JsonObject, context: CallContext): Promise<Outcome> {

@@ -83,7 +83,7 @@ export class Pool {
 
   /** The thread that was used last is the warmest, and leaves the others to retire. */
   #lend(owner: string): Thread {
-    const idle = [...this.#idle.keys()];
+    const idle = [...this.#idle.keys()].filter((thread) => thread.isAlive);
     const thread = idle.findLast((each) => each.owner === owner) ?? idle.at(-1) ?? new Thread();
     clearTimeout(this.#idle.get(thread));
     this.#idle.delete(thread);
