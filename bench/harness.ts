@@ -47,6 +47,7 @@ export async function launch(command, args, { env = {}, ready, cwd } = {}) {
   const stop = () => (child.kill(), exited);
   atEnd(stop);
   let output = "";
+  void exited.then(([code]) => code && !child.killed && console.error(`${args.join(" ")} ended:\n${output}`));
   const match = await new Promise((resolve, reject) => {
     for (const stream of [child.stdout, child.stderr]) {
       stream.on("data", (text) => {

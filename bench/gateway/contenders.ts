@@ -1,6 +1,6 @@
 // Starting what is measured: our gateway and OpenClaw, on the same model and the same stdio tool server.
 import { execFileSync } from "node:child_process";
-import { request } from "node:http";
+import { Agent, request } from "node:http";
 import { join } from "node:path";
 import { text as readAll } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
@@ -11,12 +11,16 @@ export const OPENCLAW = "openclaw@2026.9.6";
 export const KEY = "a-benchmark-key-of-some-length";
 const TOOLS = { text: { command: process.execPath, args: [join(ROOT, "bench/programs/text-server.ts")] } };
 
+const agent = new Agent({ keepAlive: true, timeout: 2000 });
+
 /** One streamed turn, to its last byte. Resolves to its text. */
 export async function turn(url, user, content) {
   const body = JSON.stringify({ model: "openclaw", user, stream: true, messages: [{ role: "user", content }] });
   const headers = { authorization: `Bearer ${KEY}`, "content-type": "application/json" };
   const response = await new Promise((resolve, reject) => {
-    request(`${url}/v1/chat/completions`, { method: "POST", headers }, resolve).on("error", reject).end(body);
+    request(`${url}/v1/chat/completions`, { method: "POST", headers, agent }, resolve)
+      .on("error", (cause) => reject(new Error(`${url} failed on "${content}".`, { cause })))
+      .end(body);
   });
   const events = await readAll(response);
   if (response.statusCode !== 200) throw new Error(`${url} answered ${response.statusCode}: ${events}`);

@@ -34,5 +34,6 @@ async function handle(request, response) {
     .end(`${event({ delta })}${event({ delta: {}, finish_reason })}data: [DONE]\n\n`);
 }
 
-const { url } = await serveHttp((request, response) => void handle(request, response));
+const { url, server } = await serveHttp((request, response) => void handle(request, response));
+server.keepAliveTimeout = 600_000;
 console.log(`ready at ${url}`);

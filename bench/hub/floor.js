@@ -8,7 +8,7 @@ function read(stream, done) {
   stream.on("data", (chunk) => chunks.push(chunk)).on("end", () => done(Buffer.concat(chunks)));
 }
 
-const server = createServer((incoming, outgoing) => {
+const server = createServer({ keepAliveTimeout: 600_000 }, (incoming, outgoing) => {
   const headers = { "content-type": "application/json" };
   const options = { hostname, port, agent, headers, method: incoming.method, path: incoming.url };
   const relay = (answer) =>

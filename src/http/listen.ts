@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { Hono } from "hono";
 import { codeOf, explain, TalariaError } from "../runtime/errors.ts";
 import type { Log } from "../runtime/log.ts";
@@ -9,6 +10,12 @@ import { isLoopback } from "./loopback.ts";
 
 /** Routes. `c.env.incoming` and `c.env.outgoing` are Node's own request and response. */
 export type App = Hono<{ Bindings: HttpBindings }>;
+
+/**
+ * What a route returns once it has written `outgoing` itself. It must be made before Hono replaces the global `Response`:
+ * one that is imported later has Hono answer a second time, which resets the connection.
+ */
+export const ANSWERED: Response = RESPONSE_ALREADY_SENT;
 
 export interface ListenOptions {
   host: string;

@@ -1,8 +1,7 @@
 // The hub over HTTP: each toolkit at its own URL, behind a bearer token that is good for that toolkit alone.
-import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
-import type { App } from "../http/listen.ts";
+import { ANSWERED, type App } from "../http/listen.ts";
 import { RPC } from "../mcp/rpc-error.ts";
 import type { HttpServing } from "../mcp/serving/http.ts";
 import { DEFAULT_TOOLKIT } from "./governance.ts";
@@ -37,7 +36,7 @@ export function addHubRoutes(app: App, hub: Hub, publicUrl: string): { close(): 
     if (!caller) return unauthorized(c, toolkit, token !== undefined);
     const access = { caller: caller.id, service: await hub.service(toolkit, caller) };
     await (await (serving ??= load())).handle(incoming, outgoing, access);
-    return RESPONSE_ALREADY_SENT;
+    return ANSWERED;
   }
 
   function unauthorized(c: Request, toolkit: string, hasToken: boolean): Response {

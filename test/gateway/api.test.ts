@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { Agent, request } from "node:http";
+import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { calls, failsWith, held, says } from "../fakes/model.ts";
 import { API_KEY, said, startAgent } from "../support/agent.ts";
@@ -51,6 +54,21 @@ test("a failed turn is an error that the SDK does not repeat", async () => {
     message: expect.stringContaining("Bad key"),
   });
   expect(agent.rows("select outcome from inbox")).toEqual([{ outcome: "failed" }]);
+});
+
+test("one connection serves request after request", async () => {
+  const agent = await startAgent(() => "Hello", options);
+  const pool = new Agent({ keepAlive: true, maxSockets: 1 });
+  const headers = { authorization: `Bearer ${API_KEY}` };
+  const reused = [];
+  for (const stream of [true, false, true]) {
+    const sent = request(`${agent.process.url}/v1/chat/completions`, { method: "POST", headers, agent: pool });
+    const [response] = await once(sent.end(JSON.stringify({ ...hello, stream })), "response");
+    expect(await text(response)).toContain("Hello");
+    reused.push(sent.reusedSocket);
+  }
+  pool.destroy();
+  expect(reused).toEqual([false, true, true]);
 });
 
 test("a client that leaves stops its turn", async () => {

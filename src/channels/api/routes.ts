@@ -1,8 +1,7 @@
 // The OpenAI-compatible endpoint.
-import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Config } from "../../config/load.ts";
 import { readBody } from "../../http/body.ts";
-import type { App } from "../../http/listen.ts";
+import { ANSWERED, type App } from "../../http/listen.ts";
 import { digest } from "../../runtime/digest.ts";
 import { codeOf, explain } from "../../runtime/errors.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
@@ -31,7 +30,7 @@ export function addApiRoutes(app: App, line: Line, runtime: Runtime, config: () 
       request = parseCompletion(new TextDecoder().decode(await readBody(incoming, MAX_BODY_BYTES)));
     } catch (error) {
       sendJson(outgoing, codeOf(error) === "too_large" ? 413 : 400, errorBody("invalid_request_error", explain(error)));
-      return RESPONSE_ALREADY_SENT;
+      return ANSWERED;
     }
     const reply = new CompletionReply(
       outgoing,
@@ -45,7 +44,7 @@ export function addApiRoutes(app: App, line: Line, runtime: Runtime, config: () 
         show: (event) => reply.show(event),
       }),
     );
-    return RESPONSE_ALREADY_SENT;
+    return ANSWERED;
   });
 
   app.all("/v1/*", (c) => c.json(errorBody("not_found", "Talaria serves /v1/chat/completions and /v1/models."), 404));

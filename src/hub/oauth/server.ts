@@ -1,7 +1,6 @@
-import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { linkTo, requireOwner, smallForm, type Site } from "../../auth/session.ts";
 import { Throttle } from "../../auth/throttle.ts";
-import type { App } from "../../http/listen.ts";
+import { ANSWERED, type App } from "../../http/listen.ts";
 import { isLoopback } from "../../http/loopback.ts";
 import type { Hub } from "../hub.ts";
 import { consentPage } from "./consent-page.ts";
@@ -61,7 +60,7 @@ export function addAuthorizationServer(app: App, hub: Hub, site: Site): void {
       ? "/.well-known/oauth-authorization-server"
       : url.pathname + url.search;
     await handle(incoming, outgoing);
-    return RESPONSE_ALREADY_SENT;
+    return ANSWERED;
   });
 }
 
