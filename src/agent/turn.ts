@@ -6,6 +6,7 @@ import { checkLimits } from "./limits.ts";
 import type { Person } from "./permission.ts";
 import { finishOpenCalls, runCalls } from "./tool-calls.ts";
 import type { Toolbox } from "./tool.ts";
+import type { Limits } from "./toolsets.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** What a turn is doing. Secrets are masked; each channel chooses what to show. */
@@ -38,6 +39,9 @@ export interface Origin {
   conversation: string;
   address: { channel: string; chat: string };
   from: { id: string; name: string };
+  limits?: Limits;
+  /** An "always" is granted to this sender alone, even for a hub's tool. */
+  keepsGrants?: boolean;
 }
 
 export interface Turn extends Talk {

@@ -2,7 +2,7 @@ import type { Toolbox } from "../agent/tool.ts";
 import { withTools } from "../agent/toolbox.ts";
 import type { McpServer } from "../agent/tools/mcp-catalog.ts";
 import { mcpToolbox } from "../agent/tools/mcp.ts";
-import { hasServer, hasToolset } from "../agent/toolsets.ts";
+import { hasServer, hasToolset, type Limits } from "../agent/toolsets.ts";
 import type { Feature, FeatureParts } from "../gateway/feature.ts";
 import type { Connections } from "../mcp/client/connections.ts";
 import type { Service } from "../mcp/service.ts";
@@ -20,7 +20,7 @@ export interface ToolSources {
 export function toolboxes(
   { runtime, models, config }: FeatureParts,
   sources: ToolSources,
-): (platform: string) => Toolbox {
+): (platform: string, limits?: Limits) => Toolbox {
   const { features, connections, hub, embeddings, discoverySeconds } = sources;
   const toolsets = features.flatMap((feature) => Object.entries(feature.toolsets ?? {}));
   const made = new Map<string, Toolbox>();
@@ -32,24 +32,25 @@ export function toolboxes(
     return hub && !config().mcp_servers.hub ? [{ name: "hub", service: hub }, ...connected] : connected;
   }
 
-  function make(platform: string): Toolbox {
+  function make(platform: string, limits: Limits | undefined): Toolbox {
     const mcp = mcpToolbox({
       runtime,
       models,
       config,
       embeddings,
       ready: () => connections.whenListed((config().mcp_discovery_timeout ?? discoverySeconds) * 1000),
-      servers: () => allServers().filter(({ name }) => hasServer(config(), platform, name)),
+      servers: () => allServers().filter(({ name }) => hasServer(config(), platform, name, limits)),
     });
     return withTools(
-      () => toolsets.flatMap(([name, tools]) => (hasToolset(config(), platform, name) ? tools() : [])),
+      () => toolsets.flatMap(([name, tools]) => (hasToolset(config(), platform, name, limits) ? tools() : [])),
       mcp,
     );
   }
 
-  return (platform) => {
-    const toolbox = made.get(platform) ?? make(platform);
-    made.set(platform, toolbox);
+  return (platform, limits) => {
+    const key = limits ? JSON.stringify([platform, limits]) : platform;
+    const toolbox = made.get(key) ?? make(platform, limits);
+    made.set(key, toolbox);
     return toolbox;
   };
 }

@@ -5,6 +5,7 @@ import { isObject } from "../runtime/json.ts";
 import type { Env, Runtime } from "../runtime/runtime.ts";
 import { namesSecret, type Secrets } from "../runtime/secrets.ts";
 import { agentKeys } from "./agent.ts";
+import { cronKeys } from "./cron.ts";
 import { section } from "./fields.ts";
 import { mcpKeys } from "./mcp-servers.ts";
 import { modelKeys, readModels, type ModelsSettings } from "./models.ts";
@@ -12,7 +13,7 @@ import { platformKeys, readPlatforms, type PlatformsSettings } from "./platforms
 import { searchKeys } from "./search.ts";
 import { YamlFile } from "./yaml-file.ts";
 
-const ConfigFile = section({ ...modelKeys, ...agentKeys, ...mcpKeys, ...platformKeys, ...searchKeys });
+const ConfigFile = section({ ...modelKeys, ...agentKeys, ...cronKeys, ...mcpKeys, ...platformKeys, ...searchKeys });
 
 /** The keys of `config.yaml` as written, and the settings that are worked out from several keys and the environment. */
 export type Config = z.output<typeof ConfigFile> & {

@@ -3,6 +3,7 @@ import { systemPrompt } from "../agent/prompt.ts";
 import { runTurn, type Talk, type Turn, type TurnEvent } from "../agent/turn.ts";
 import type { ModelReply } from "../model/types.ts";
 import { explain, TalariaError } from "../runtime/errors.ts";
+import { unheard } from "./announcements.ts";
 import type { Incoming, Outgoing, TurnView } from "./channel.ts";
 import { choiceOf, conversationOf } from "./conversations.ts";
 import { stableId } from "./ids.ts";
@@ -41,6 +42,9 @@ export async function answer(services: Services, running: Running): Promise<void
         `I gave up on this message: Talaria stopped ${MAX_RESTARTS} times while working on it.`,
       );
     }
+    if (job.resumed && services.runtime.now() > (message.resumeBy ?? Infinity)) {
+      throw new TalariaError("limit", "Talaria stopped while working on it, and came back too late to go on.");
+    }
     turn = await beginTurn(services, running, view);
     reply = await runTurn(turn);
   } catch (error) {
@@ -74,10 +78,14 @@ async function beginTurn(services: Services, running: Running, view: TurnView | 
   const { job, signal } = running;
   const { message } = job;
   const talk = await openTalk(services, job, signal);
-  const toolbox = services.toolboxFor(message.address.channel);
+  const toolbox = services.toolboxFor(message.address.channel, message.limits);
   await toolbox.ready?.();
-  if (talk.transcript.ofTurn.length === 0)
-    await talk.transcript.append([await userMessage(talk, job, toolbox.note?.())]);
+  if (talk.transcript.ofTurn.length === 0) {
+    const context = [await unheard(services.db, job), message.context].filter(Boolean).join("\n\n");
+    await talk.transcript.append([
+      await userMessage(talk, { ...job, message: { ...message, context } }, toolbox.note?.()),
+    ]);
+  }
 
   function emit(event: TurnEvent): void {
     if (event.kind === "waiting") running.setWaiting(event.waiting);

@@ -1,4 +1,5 @@
 // The seam between the gateway and the places where people talk to it.
+import type { Limits } from "../agent/toolsets.ts";
 import type { TurnEvent } from "../agent/turn.ts";
 import type { ModelChoice, Usage } from "../model/types.ts";
 
@@ -43,6 +44,12 @@ export interface Incoming {
   history?: { role: "user" | "assistant"; content: string }[];
   /** It is the rest of a long paste, and joins the running turn if it can. */
   continues?: boolean;
+  /** Narrows the tools that its channel has. */
+  limits?: Limits;
+  /** An "always" is granted to this sender alone, even for a hub's tool. */
+  keepsGrants?: boolean;
+  /** A restart after this time does not take the turn up again, and fails it. */
+  resumeBy?: number;
   /** Nobody can be asked anything, so whatever needs approval is refused. */
   unattended?: boolean;
 }
@@ -136,6 +143,8 @@ export interface Reception {
   amend(key: string, text: string | undefined): Promise<"queued" | "running" | "done" | "unknown">;
   /** Settles a question, once, by a choice's index or in words. The channel must have found `by` to be allowed. */
   answer(questionId: string, choice: number | string, by: Incoming["from"]): Promise<"settled" | "closed">;
+  /** Says something unasked in a chat of any lasting channel, once for each id. That chat's next turn reads it. */
+  announce(letter: Outgoing & { id: string; to: Address }): Promise<void>;
   /** Tells the owner, in the system chat, and logs it. */
   notify(text: string): void;
   /** JSON values that the channel keeps across restarts. */

@@ -1,4 +1,5 @@
 // Takes messages from the channels, and decides whether each is a command, an answer to a question or a turn.
+import { announce } from "./announcements.ts";
 import { answer, replyIdOf } from "./answer.ts";
 import type { Channel, Incoming, Reception } from "./channel.ts";
 import { commandIn, runCommand, type ChatCommand } from "./commands/command.ts";
@@ -7,7 +8,7 @@ import { historyCommands } from "./commands/history.ts";
 import { informationCommands } from "./commands/information.ts";
 import { Inbox, type Claimed } from "./inbox.ts";
 import { Lanes, type Job, type Running } from "./lanes.ts";
-import { Outbox } from "./outbox.ts";
+import { Outbox, type Letter } from "./outbox.ts";
 import { Questions, typedAnswer } from "./questions.ts";
 import type { Services } from "./services.ts";
 import { readState, writeState } from "./state.ts";
@@ -102,6 +103,11 @@ export class Gateway implements Reception {
 
   async answer(questionId: string, choice: number | string, by: Incoming["from"]): Promise<"settled" | "closed"> {
     return (await this.#services.questions.choose(questionId, choice, by)) ? "settled" : "closed";
+  }
+
+  async announce(letter: Letter): Promise<void> {
+    await this.#started.promise;
+    await announce(this.#services, letter);
   }
 
   notify(text: string): void {

@@ -52,7 +52,7 @@ export class Notices {
 }
 
 /** The chat chosen with `/sethome`, else the configured one. */
-async function homeChatOf(db: Db, channel: Channel): Promise<string | undefined> {
+export async function homeChatOf(db: Db, channel: Pick<Channel, "name" | "homeChat">): Promise<string | undefined> {
   return (await readState<string>(db, `home:${channel.name}`)) ?? channel.homeChat;
 }
 

@@ -106,14 +106,24 @@ export class Outbox {
   }
 
   async #send(channel: Channel, delivery: Delivery): Promise<void> {
+    let refusal: string | null = null;
     try {
       await channel.send(delivery);
     } catch (error) {
       if (codeOf(error) !== "undeliverable") throw error;
-      const report = `A message for ${delivery.to.chat} could not be delivered. ${explain(error)}`;
+      refusal = this.#runtime.secrets.mask(explain(error));
+      const report = `A message for ${delivery.to.chat} could not be delivered. ${refusal}`;
       if (delivery.kind === "notice") this.#runtime.log.error(report);
       else this.#notify(report);
     }
-    if (!channel.transient) await this.#db.deleteFrom("outbox").where("id", "=", delivery.id).execute();
+    if (channel.transient) return;
+    await this.#db.transaction().execute(async (trx) => {
+      await trx.deleteFrom("outbox").where("id", "=", delivery.id).execute();
+      await trx
+        .updateTable("announcements")
+        .set({ status: refusal === null ? "delivered" : "failed", error: refusal })
+        .where("id", "=", delivery.id)
+        .execute();
+    });
   }
 }

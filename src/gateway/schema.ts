@@ -1,4 +1,5 @@
 import { sql, type ColumnDefinitionBuilder, type Generated, type Kysely } from "kysely";
+import { key, required } from "../store/columns.ts";
 import type { Schema } from "../store/database.ts";
 
 export interface Tables {
@@ -43,6 +44,16 @@ export interface Tables {
   };
   /** What is still to be delivered. */
   outbox: { id: string; seq: number; address: string; body: string; progress: string | null; created_at: number };
+  announcements: {
+    id: string;
+    channel: string;
+    chat: string;
+    /** Null if it is not for the model to read. */
+    text: string | null;
+    status: "pending" | "delivered" | "failed";
+    error: string | null;
+    created_at: number;
+  };
   questions: {
     id: string;
     conversation: string;
@@ -71,8 +82,6 @@ export interface Tables {
 
 export type Db = Kysely<Tables>;
 
-const key = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.primaryKey();
-const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
 const fromZero = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull().defaultTo(0);
 
 async function createTables({ schema }: Kysely<unknown>): Promise<void> {
@@ -124,6 +133,17 @@ async function createTables({ schema }: Kysely<unknown>): Promise<void> {
       .addColumn("body", "text", required)
       .addColumn("progress", "text")
       .addColumn("created_at", "bigint", required),
+    schema
+      .createTable("announcements")
+      .addColumn("id", "text", key)
+      .addColumn("channel", "text", required)
+      .addColumn("chat", "text", required)
+      .addColumn("text", "text")
+      .addColumn("status", "text", required)
+      .addColumn("error", "text")
+      .addColumn("created_at", "bigint", required),
+    schema.createIndex("announcements_by_chat").on("announcements").columns(["channel", "chat", "created_at"]),
+    schema.createIndex("announcements_by_age").on("announcements").column("created_at"),
     schema
       .createTable("questions")
       .addColumn("id", "text", key)

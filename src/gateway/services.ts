@@ -1,4 +1,5 @@
 import type { Toolbox } from "../agent/tool.ts";
+import type { Limits } from "../agent/toolsets.ts";
 import type { Config } from "../config/load.ts";
 import type { Models } from "../model/types.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -15,7 +16,7 @@ export interface Services {
   /** The settings as they are now. */
   config: () => Config;
   models: Models;
-  toolboxFor: (channel: string) => Toolbox;
+  toolboxFor: (channel: string, limits?: Limits) => Toolbox;
   /** A line for each MCP server. */
   serverStates: () => string[];
   channels: ReadonlyMap<string, Channel>;

@@ -1,4 +1,5 @@
-import type { ColumnDefinitionBuilder, Kysely } from "kysely";
+import type { Kysely } from "kysely";
+import { key, required } from "../store/columns.ts";
 import { createOwnerTables } from "../auth/tables.ts";
 import type { Schema, Store } from "../store/database.ts";
 import { createOAuthTables } from "./oauth/tables.ts";
@@ -70,9 +71,6 @@ export interface HubTables {
 
 export type HubStore = Store<HubTables>;
 export type HubDb = Kysely<HubTables>;
-
-const key = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.primaryKey();
-const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
 
 async function createCatalogTables({ schema }: Kysely<unknown>): Promise<void> {
   await schema

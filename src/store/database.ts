@@ -17,6 +17,8 @@ export type Migration = (db: Kysely<unknown>) => Promise<void>;
 export interface Schema {
   /** The part that owns the tables. It names the file too: `<name>.db` in the home. */
   name: string;
+  /** The folder of the home that holds the file, if it has one to itself. */
+  folder?: string;
   migrations: Migration[];
 }
 
@@ -36,7 +38,7 @@ export async function openStore<Tables>(
   schema: Schema,
   options: OpenOptions = {},
 ): Promise<Store<Tables>> {
-  const path = join(runtime.home, `${schema.name}.db`);
+  const path = join(runtime.home, schema.folder ?? "", `${schema.name}.db`);
   makePrivateFolder(dirname(path));
   const db = new Kysely<Tables>({ dialect: sqliteDialect(openOrSetAside(runtime, path, options)) });
   await migrate(db as unknown as Kysely<Versions>, schema);

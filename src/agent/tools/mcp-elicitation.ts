@@ -14,11 +14,19 @@ const SKIP = "Skip";
 const MAX_FIELDS = 20;
 const MAX_TRIES = 3;
 
-export function elicitation({ name, service }: McpServer, { ask, approve }: ToolContext): CallContext["elicit"] {
+export function elicitation({ name, service }: McpServer, context: ToolContext): CallContext["elicit"] {
+  const { ask, approve, turn } = context;
   if (!ask || !approve) return undefined;
   return async (request, options) => {
     const approval = governs(service.capabilities()) ? approvalIn(request) : undefined;
-    if (approval) return approvalAnswer(await approve(approval, options?.signal));
+    if (approval && !turn.origin.keepsGrants) return approvalAnswer(await approve(approval, options?.signal));
+    if (approval) {
+      // A hub knows the whole gateway as one caller, so its own "always" would be a grant to every turn.
+      const grant = `${name}:${approval.tool}`;
+      const decision = (await turn.person.hasGranted(grant)) ? "once" : await approve(approval, options?.signal);
+      if (decision === "always") await turn.person.grant(grant);
+      return approvalAnswer(decision === "always" ? "once" : decision);
+    }
     if (request.mode === "url") return { action: "decline" };
     const heading = `The MCP server ${name} asks: ${shorten(request.message, 1000)}`;
     const askAbout: Ask = (field, choices) =>
