@@ -1,6 +1,8 @@
 import type { Decision } from "../mcp/governance.ts";
+import { explain } from "../runtime/errors.ts";
 import type { JsonObject } from "../runtime/json.ts";
-import type { Tool } from "./tool.ts";
+import type { Ruling, Tool } from "./tool.ts";
+import type { Turn } from "./turn.ts";
 
 export interface Action {
   tool: string;
@@ -18,20 +20,27 @@ export interface Person {
 }
 
 /** The one policy point of the agent. Returns why the call may not run, in words for the model, or undefined. */
-export async function refusalOf(
-  person: Person,
-  key: string,
-  tool: Tool,
-  args: JsonObject,
-): Promise<string | undefined> {
-  const { name } = tool.schema;
-  if (tool.verdict === "block") return `Not run: the owner has blocked ${name}.`;
-  if (tool.verdict === "allow" || (await person.hasGranted(name))) return undefined;
+export async function refusalOf(turn: Turn, key: string, tool: Tool, args: JsonObject): Promise<string | undefined> {
+  const { person } = turn;
+  const ruling = await rulingOn(turn, tool, args);
+  if (ruling.verdict === "allow") return undefined;
+  if (ruling.verdict === "block") return `Not run: ${ruling.reason ?? `the owner has blocked ${tool.schema.name}.`}`;
+  const name = ruling.grant ?? tool.schema.name;
+  if (await person.hasGranted(name)) return undefined;
   if (!person.present) return `Not run: ${name} needs a person's approval, and there is nobody to ask here. Say so.`;
 
-  const decision = await person.approve(key, { tool: name, arguments: args });
+  const decision = await person.approve(key, { tool: name, arguments: { ...args, ...ruling.details } });
   if (decision === undefined) return "Not run: nobody approved it in time. Do not try again unless you are asked to.";
   if (decision === "deny") return "Not run: the person refused. Do not try to do it in another way.";
   if (decision === "always") await person.grant(name);
   return undefined;
+}
+
+async function rulingOn(turn: Turn, tool: Tool, args: JsonObject): Promise<Ruling> {
+  try {
+    return (await tool.judge?.(args, turn)) ?? { verdict: tool.verdict };
+  } catch (error) {
+    turn.signal.throwIfAborted();
+    return { verdict: "block", reason: explain(error) };
+  }
 }

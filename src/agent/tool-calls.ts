@@ -37,8 +37,10 @@ export async function finishOpenCalls(turn: Turn): Promise<void> {
     turn,
     open.map((call) => {
       if (call.id === startedCall) return { call, fault: UNKNOWN };
-      if (call.arguments.includes(MASK)) return { call, fault: "Not run: Talaria was restarted first. Call it again." };
-      return planOf(turn, call);
+      const plan = planOf(turn, call);
+      if (!call.arguments.includes(MASK)) return plan;
+      const mayHaveRun = "tool" in plan && plan.tool.resumes;
+      return { call, fault: mayHaveRun ? UNKNOWN : "Not run: Talaria was restarted first. Call it again." };
     }),
   );
 }
@@ -65,7 +67,8 @@ function planOf({ toolbox }: Turn, call: ToolCall): Plan {
 }
 
 async function runPlans(turn: Turn, plans: Plan[]): Promise<void> {
-  const isHarmless = (plan: Plan): boolean => "fault" in plan || (plan.tool.readOnly && plan.tool.verdict !== "ask");
+  const isHarmless = (plan: Plan): boolean =>
+    "fault" in plan || (plan.tool.readOnly && plan.tool.verdict !== "ask" && !plan.tool.judge);
   for (let next = 0; next < plans.length;) {
     turn.signal.throwIfAborted();
     const ahead = plans.slice(next, next + MAX_PARALLEL);
@@ -88,15 +91,16 @@ async function answer(turn: Turn, plan: Plan): Promise<StoredMessage> {
 async function run(turn: Turn, call: ToolCall, tool: Tool, args: JsonObject): Promise<ToolResult> {
   const { transcript, signal, runtime } = turn;
   // Some providers number their calls from zero in every step.
-  const key = `${transcript.ofTurn.findLastIndex((message) => message.role === "assistant")}:${call.id}`;
-  const refusal = await refusalOf(turn.person, key, tool, args);
+  const key = `${turn.scope ?? ""}${transcript.ofTurn.findLastIndex((message) => message.role === "assistant")}:${call.id}`;
+  const refusal = await refusalOf(turn, key, tool, args);
   if (refusal) return { text: refusal, isError: true };
 
   signal.throwIfAborted();
   turn.emit({ kind: "tool", name: tool.schema.name, arguments: runtime.secrets.mask(JSON.stringify(args)) });
-  if (!tool.readOnly) await transcript.markStarted(call.id);
+  const isRepeatable = tool.readOnly || tool.resumes;
+  if (!isRepeatable) await transcript.markStarted(call.id);
   try {
-    return await tool.run(args, contextOf(turn, key, tool.readOnly ? undefined : call.id));
+    return await tool.run(args, contextOf(turn, key, isRepeatable ? undefined : call.id));
   } catch (error) {
     signal.throwIfAborted();
     return { text: explain(error), isError: true };

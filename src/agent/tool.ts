@@ -33,12 +33,30 @@ export interface ToolContext {
   approve?: (approval: Approval, withdrawn?: AbortSignal) => Promise<Decision | undefined>;
 }
 
+/** The verdict on one call. */
+export type Ruling =
+  | { verdict: "allow" }
+  | {
+      verdict: "ask";
+      /** What "always" grants, such as `browser:example.org`. The person sees it. By default, the tool's name. */
+      grant?: string;
+      /** What the person is shown beside the arguments. */
+      details?: JsonObject;
+    }
+  | { verdict: "block"; reason?: string };
+
 export interface Tool {
   schema: ToolSchema;
+  /** Other names that it answers to. The model is not shown them. */
+  aliases?: string[];
   /** A read-only call may run beside others, and again after a crash. */
   readOnly: boolean;
   /** The turn asks the person before it runs a tool that says `ask`. */
   verdict: "allow" | "ask" | "block";
+  /** Takes the place of `verdict` where that depends on the call. Such a call runs alone. A throw refuses it. */
+  judge?(args: JsonObject, turn: Turn): Ruling | Promise<Ruling>;
+  /** It has side effects but keeps its own record of them, so after a crash it is called again to go on. */
+  resumes?: boolean;
   /** A throw becomes an error result. */
   run(args: JsonObject, context: ToolContext): Promise<ToolResult>;
 }

@@ -13,7 +13,7 @@ export function withTools(builtIn: () => Tool[], rest: Toolbox): Toolbox {
       return last;
     },
     resolve(name, args) {
-      const tool = builtIn().find(({ schema }) => schema.name === name);
+      const tool = builtIn().find(({ schema, aliases }) => schema.name === name || aliases?.includes(name));
       return tool ? { tool, args } : rest.resolve(name, args);
     },
   };

@@ -46,10 +46,14 @@ export interface Origin {
 
 export interface Turn extends Talk {
   origin: Origin;
+  /** Set in a delegated turn, which shares its origin with others. It sets the keys of its calls apart. */
+  scope?: string;
   system: string;
   toolbox: Toolbox;
   person: Person;
   emit(event: TurnEvent): void;
+  /** Throws if the day's tokens are used up. */
+  checkBudget(): Promise<void>;
   /** Runs before each request. It may add what the person has said meanwhile, or throw to end the turn. */
   beforeStep(): Promise<void>;
 }
@@ -62,6 +66,7 @@ export async function runTurn(turn: Turn): Promise<ModelReply> {
   await finishOpenCalls(turn);
   for (;;) {
     checkLimits(turn);
+    await turn.checkBudget();
     await turn.beforeStep();
     const reply = await askModel(turn);
     const { content, toolCalls = [] } = reply.message;

@@ -1,3 +1,4 @@
+import * as z from "zod";
 import { amount, choice, flag, mapOf, section, text, textList } from "./fields.ts";
 
 const NO_CAP = new Set(["0", "-1", "none", "null", "unlimited", "inf"]);
@@ -37,7 +38,11 @@ export const agentKeys = {
     target_ratio: amount.default(0.2),
     protect_last_n: amount.default(20),
   }),
-  approvals: section({ timeout: amount.default(300) }),
+  approvals: section({
+    timeout: amount.default(300),
+    mode: choice(["manual", "smart", "off"], "manual").default("manual"),
+    deny: z.union([text.transform((pattern) => [pattern]), textList]).default([]),
+  }),
   toolsets: textList.optional(),
   platform_toolsets: mapOf(textList),
   timezone: timeZone.optional(),

@@ -11,9 +11,18 @@ import { mcpKeys } from "./mcp-servers.ts";
 import { modelKeys, readModels, type ModelsSettings } from "./models.ts";
 import { platformKeys, readPlatforms, type PlatformsSettings } from "./platforms.ts";
 import { searchKeys } from "./search.ts";
+import { checkTerminal, terminalKeys } from "./terminal.ts";
 import { YamlFile } from "./yaml-file.ts";
 
-const ConfigFile = section({ ...modelKeys, ...agentKeys, ...cronKeys, ...mcpKeys, ...platformKeys, ...searchKeys });
+const ConfigFile = section({
+  ...modelKeys,
+  ...agentKeys,
+  ...cronKeys,
+  ...mcpKeys,
+  ...platformKeys,
+  ...searchKeys,
+  ...terminalKeys,
+});
 
 /** The keys of `config.yaml` as written, and the settings that are worked out from several keys and the environment. */
 export type Config = z.output<typeof ConfigFile> & {
@@ -39,6 +48,7 @@ export function loadConfig({ home, env, secrets }: Runtime): Config {
 export function parseConfig(path: string, source: string, env: Env): Config {
   const file = new YamlFile(path, source);
   const keys = file.parse(ConfigFile, file.data(env));
+  checkTerminal(keys, path, file);
   return {
     ...keys,
     models: readModels(keys, env, file),

@@ -99,8 +99,8 @@ async function beginTurn(services: Services, running: Running, view: TurnView | 
     toolbox,
     person: personBehind(services, message, signal, emit),
     emit,
+    checkBudget: () => checkDailyBudget(services),
     async beforeStep() {
-      await checkDailyBudget(services);
       for (let next = running.takeSteering(); next; next = running.takeSteering()) await merge(services, talk, next);
     },
   };
