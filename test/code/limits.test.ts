@@ -96,6 +96,10 @@ test("results, logs, errors and emitted content are bounded, in the structured c
   expect(replies.object.truncated).toBe(true);
   expect(replies.logs.result).toBe("end");
   expect(replies.logs.logs.at(-1)).toContain("The log was cut");
+  for (const use of ["return deep", "await tools.errands.look(deep)"]) {
+    const { error } = await client.execute(`let deep = {}; for (let n = 0; n < 4000; n++) deep = { deep }; ${use}`);
+    expect(error).toContain("nested more than 100 levels");
+  }
   expect(replies.emits.error).toContain("A script may emit");
   expect((await client.execute("for (;;) tools.search({})")).error).toContain("may make 10000 calls");
 });

@@ -3,7 +3,7 @@ import { approvalIn } from "../../mcp/governance.ts";
 import type { AskOptions, CallContext, ElicitRequestParams, ElicitResult } from "../../mcp/service.ts";
 import { digest } from "../../runtime/digest.ts";
 import { explain, TalariaError } from "../../runtime/errors.ts";
-import { isObject, parseJson, type JsonObject } from "../../runtime/json.ts";
+import { isDeeperThan, isObject, parseJson, type JsonObject } from "../../runtime/json.ts";
 import { unlessAborted } from "../../runtime/time.ts";
 import type { Caller } from "../caller.ts";
 import type { Hub } from "../hub.ts";
@@ -11,7 +11,7 @@ import { envelopeOf, failure, type Outcome } from "../outcome.ts";
 import type { Toolkit } from "../toolkit.ts";
 import { BUILT_INS } from "./built-ins.ts";
 import type { Journal } from "./journal.ts";
-import type { Answer, ScriptCall } from "./protocol.ts";
+import { MAX_DEPTH, type Answer, type ScriptCall } from "./protocol.ts";
 
 /** In characters. The journal holds every answer, in case the script has to wait for a person. */
 const MAX_ANSWER = 16_000_000;
@@ -108,6 +108,8 @@ export class Calls {
   async #answerTo(call: ScriptCall, context: CallContext): Promise<Answer | undefined> {
     const args = parseJson(call.args);
     if (!isObject(args)) return { throws: `tools.${call.path} takes one object of arguments.` };
+    if (isDeeperThan(MAX_DEPTH, args))
+      return { throws: `The arguments are nested more than ${MAX_DEPTH} levels deep.` };
     const builtIn = BUILT_INS.get(call.path);
     if (builtIn) return { json: JSON.stringify(await builtIn(this.#scope, args)) };
 

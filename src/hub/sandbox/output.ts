@@ -1,8 +1,8 @@
 // What a script puts out, held within bounds before any of it leaves its thread.
 import type { CallToolResult } from "../../mcp/service.ts";
-import { isObject, parseJson } from "../../runtime/json.ts";
+import { isDeeperThan, isObject, parseJson } from "../../runtime/json.ts";
 import { shorten } from "../../runtime/text.ts";
-import type { Ending } from "./protocol.ts";
+import { MAX_DEPTH, type Ending } from "./protocol.ts";
 
 type Block = CallToolResult["content"][number];
 
@@ -19,6 +19,7 @@ const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
 export function endingOf(json: string): Ending {
   const isCut = json.length > MAX_RESULT;
   const result = isCut && !json.startsWith('"') ? json : parseJson(json);
+  if (isDeeperThan(MAX_DEPTH, result)) return { error: `The result is nested more than ${MAX_DEPTH} levels deep.` };
   const whole = typeof result === "string" ? result : JSON.stringify(result, null, 2);
   const note = `\n[Cut from ${whole.length} characters. Return less: filter or page in the script.]`;
   const text = whole.length > MAX_TEXT ? shorten(whole, MAX_TEXT - note.length) + note : whole;

@@ -3,6 +3,8 @@
 import type { CallToolResult } from "../../mcp/service.ts";
 
 export const MEMORY_MIB = 64;
+/** How deeply a result or a call's arguments may be nested. */
+export const MAX_DEPTH = 100;
 
 /** Each time that a script read the clock: the time, and how often in a row it read that. */
 export type ClockReadings = [time: number, count: number][];

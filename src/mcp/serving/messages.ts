@@ -9,7 +9,7 @@ import type {
   RequestId,
 } from "@modelcontextprotocol/server";
 import { explain, TalariaError } from "../../runtime/errors.ts";
-import { isObject, parseJson, type JsonObject } from "../../runtime/json.ts";
+import { isDeeperThan, isObject, parseJson, type JsonObject } from "../../runtime/json.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import { VERSION_KEY } from "./shapes.ts";
@@ -49,11 +49,6 @@ export function parseBody(bytes: Buffer): unknown {
     throw new RpcError(RPC.invalidRequest, `A message may be nested at most ${MAX_DEPTH} levels deep.`);
   }
   return body;
-}
-
-function isDeeperThan(levels: number, value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((item) => isDeeperThan(levels - 1, item));
 }
 
 /** The id of a message that is a request, however wrong the rest of it is. */
