@@ -2,6 +2,7 @@
 import { Agent, request } from "node:http";
 import { atEnd } from "../harness.ts";
 
+const STATELESS = "2026-07-28";
 const agent = new Agent({ keepAlive: true, timeout: 4000 });
 
 /** Resolves to the JSON of a successful answer, be it plain or the last event of a stream. */
@@ -34,11 +35,26 @@ export async function connect(url, token = "none") {
   Object.assign(headers, { "mcp-protocol-version": params.protocolVersion }, session && { "mcp-session-id": session });
   await post({ method: "notifications/initialized" });
 
-  return async (name, args) => {
-    const { json } = await post({ id: ++id, method: "tools/call", params: { name, arguments: args } });
-    if (!json.result || json.result.isError) throw new Error(`${name} failed: ${JSON.stringify(json).slice(0, 2000)}`);
-    return json.result;
+  return async (name, args) =>
+    resultOf(name, await post({ id: ++id, method: "tools/call", params: { name, arguments: args } }));
+}
+
+/** A function that calls a tool as a client of revision 2026-07-28 does. */
+export function stateless(url, token = "none") {
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": STATELESS,
+    "io.modelcontextprotocol/clientCapabilities": {},
   };
+  const headers = { authorization: `Bearer ${token}`, "mcp-protocol-version": STATELESS, "mcp-method": "tools/call" };
+  return async (name, args) => {
+    const body = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args, _meta } };
+    return resultOf(name, await send(url, { headers: { "mcp-name": name, ...headers }, body }));
+  };
+}
+
+function resultOf(tool, { json }) {
+  if (!json.result || json.result.isError) throw new Error(`${tool} failed: ${JSON.stringify(json).slice(0, 2000)}`);
+  return json.result;
 }
 
 /** A function that runs a script through `execute`, and resolves to what it returns. */

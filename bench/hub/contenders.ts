@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { freePort } from "../../test/support/http.ts";
 import { BIN, installPeer, launch, scratchFolder, startNode } from "../harness.ts";
-import { connect, executor, send } from "./client.ts";
+import { connect, executor, send, stateless } from "./client.ts";
 
 export const EXECUTOR = "executor@1.5.9";
 
@@ -24,7 +24,8 @@ export function prepareHub(file) {
     cli,
     async start() {
       const hub = await startNode(command("serve", "--port", "0"));
-      return { ...hub, connect: (name) => connect(`${hub.url}/mcp/toolkits/${name}`, tokens[name]) };
+      const access = (name) => [`${hub.url}/mcp/toolkits/${name}`, tokens[name]];
+      return { ...hub, connect: (name) => connect(...access(name)), stateless: (name) => stateless(...access(name)) };
     },
   };
 }

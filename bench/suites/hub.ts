@@ -1,12 +1,19 @@
 // What a call costs through the hub, with its token, policy and audit, beside a bare proxy and Executor.
 import assert from "node:assert/strict";
 import { measure, memoryOf, percentile, row, ranWithoutNetwork } from "../harness.ts";
-import { connect, executor, send } from "../hub/client.ts";
+import { connect, executor, send, stateless } from "../hub/client.ts";
 import { prepareExecutor, prepareHub, EXECUTOR, startFloor, startUpstream } from "../hub/contenders.ts";
 
-const ONE_CALLER = { count: 500, warmUp: 200 };
-const MANY_CALLERS = { count: 1000, warmUp: 100, callers: 32 };
-const KINDS = { mcp: "MCP call", rest: "OpenAPI call", write: "MCP call with side effects" };
+const ROUNDS = 5;
+const ONE_CALLER = { count: 200, warmUp: 20 };
+const MANY_CALLERS = { count: 400, warmUp: 32, callers: 32 };
+const KINDS = {
+  mcp: "MCP call",
+  stateless: "2026-07-28 call",
+  rest: "OpenAPI call",
+  write: "call with side effects",
+  execute: "script with one call",
+};
 
 const script = (path, text) => `const answer = await tools.${path}({ text: "${text}" }); return answer.data;`;
 const firstText = (result) => result.content[0].text;
@@ -14,9 +21,11 @@ const firstText = (result) => result.content[0].text;
 /** The calls of a contender that speaks the upstream's own protocols. */
 async function plainCalls(url) {
   const call = await connect(`${url}/mcp`);
+  const callAlone = stateless(`${url}/mcp`);
   return {
     mcp: async (text) => firstText(await call("echo", { text })),
     write: async (text) => firstText(await call("write", { text })),
+    stateless: async (text) => firstText(await callAlone("echo", { text })),
     rest: async (text) => (await send(`${url}/echo?text=${text}`)).json.text,
   };
 }
@@ -40,18 +49,20 @@ async function ourContender(upstream) {
   });
   const { running, ...figures } = await restarted(() => home.start());
   const call = await running.connect("direct");
+  const callAlone = running.stateless("direct");
   const execute = executor(await running.connect("code"));
   return {
     ...figures,
     pid: running.pid,
     mcp: async (text) => firstText(await call("echo_echo", { text })),
     write: async (text) => firstText(await call("echo_write", { text })),
+    stateless: async (text) => firstText(await callAlone("echo_echo", { text })),
     rest: async (text) => JSON.parse(firstText(await call("rest_texts_echo", { text }))).text,
     execute: async (text) => firstText(await execute(script("echo.org.main.echo", text))),
   };
 }
 
-/** A script is Executor's only way to a tool. */
+/** A script is Executor's only way to a tool, and it has no stateless revision. */
 async function executorContender(upstream) {
   const home = prepareExecutor();
   const first = await home.start();
@@ -61,10 +72,12 @@ async function executorContender(upstream) {
   await first.add("openapi/specs", { spec, slug: "rest", baseUrl: upstream.url });
   await first.stop();
   const { running, ...figures } = await restarted(() => home.start());
+  const echo = async (text) => firstText(await running.execute(script("echo.org.main.echo", text)));
   return {
     ...figures,
     pid: running.pid,
-    mcp: async (text) => firstText(await running.execute(script("echo.org.main.echo", text))),
+    mcp: echo,
+    execute: echo,
     write: async (text) => firstText(await running.execute(script("echo.org.main.write", text))),
     rest: async (text) => (await running.execute(script("rest.org.main.texts.echo", text))).text,
   };
@@ -87,6 +100,31 @@ function timed(call, load) {
   return measure(async (index) => assert.equal(await call(`text-${index}`), `text-${index}`), load);
 }
 
+/** The contenders take turns, so that a busy moment falls on all of them. Each figure is the median of the rounds. */
+async function inTurns(contenders, kind, load) {
+  const able = Object.entries(contenders).filter(([, contender]) => contender[kind]);
+  const rounds = able.map(() => []);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [index, [, contender]] of able.entries()) rounds[index].push(await timed(contender[kind], load));
+  }
+  const median = (results, figure) =>
+    percentile(
+      results.map((result) => result[figure]),
+      0.5,
+    );
+  const summary = (results) => ({
+    p50: median(results, "p50"),
+    p99: median(results, "p99"),
+    perSecond: median(results, "perSecond"),
+  });
+  return Object.fromEntries(able.map(([name], index) => [name, summary(rounds[index])]));
+}
+
+function report(label, unit, results, pick) {
+  const { ours, ...others } = Object.fromEntries(Object.entries(results).map(([name, one]) => [name, pick(one)]));
+  row(label, unit, ours, others);
+}
+
 export default async function hub({ peers }) {
   if (peers && ranWithoutNetwork("hub", EXECUTOR)) return;
   const upstream = await startUpstream();
@@ -94,29 +132,16 @@ export default async function hub({ peers }) {
   const contenders = { ours: await ourContender(upstream), floor: await floorContender(upstream) };
   if (peers) contenders.Executor = await executorContender(upstream);
 
-  const each = async (work) => {
-    const results = {};
-    for (const [name, contender] of Object.entries(contenders)) results[name] = await work(contender);
-    return results;
-  };
-  const report = (label, unit, results, pick) => {
-    const { ours, ...others } = Object.fromEntries(Object.entries(results).map(([name, one]) => [name, pick(one)]));
-    row(label, unit, ours, others);
-  };
   report("start to ready", "ms", contenders, (one) => one.startMs);
   report("memory, idle", "MiB", contenders, (one) => one.idleMiB);
-  await each((one) => timed(one.mcp, { ...MANY_CALLERS, count: 2000, warmUp: 0 }));
+  for (const { mcp } of Object.values(contenders)) await timed(mcp, { count: 2000, callers: 32 });
   report("memory after 2,000 calls", "MiB", contenders, (one) => memoryOf(one.pid));
 
-  const latencies = {};
   for (const [kind, label] of Object.entries(KINDS)) {
-    const alone = await timed(direct[kind], { count: 2000, warmUp: 2000 });
-    latencies[kind] = await each((one) => timed(one[kind], ONE_CALLER));
-    report(`${label}, p50`, "ms", latencies[kind], ({ p50 }) => p50);
-    report(`${label}, added to the direct call, p50`, "ms", latencies[kind], ({ p50 }) => p50 - alone.p50);
-    report(`${label}, p99`, "ms", latencies[kind], ({ p99 }) => p99);
-    report(`${label}, 32 callers`, "/s", await each((one) => timed(one[kind], MANY_CALLERS)), (one) => one.perSecond);
+    const { direct: alone, ...latencies } = await inTurns({ direct, ...contenders }, kind, ONE_CALLER);
+    report(`${label}, p50`, "ms", latencies, ({ p50 }) => p50);
+    if (alone) report(`${label}, p50 less the direct call's`, "ms", latencies, ({ p50 }) => p50 - alone.p50);
+    report(`${label}, p99`, "ms", latencies, ({ p99 }) => p99);
+    report(`${label}, 32 callers`, "/s", await inTurns(contenders, kind, MANY_CALLERS), (one) => one.perSecond);
   }
-  const { p50 } = await timed(contenders.ours.execute, ONE_CALLER);
-  row("a script with one MCP call, p50", "ms", p50, { Executor: latencies.mcp.Executor?.p50 });
 }

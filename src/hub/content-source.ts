@@ -1,4 +1,5 @@
 import type { Prompt, Resource, ResourceTemplateType } from "@modelcontextprotocol/client";
+import { RPC, RpcError } from "../mcp/rpc-error.ts";
 import type { CallContext, Service } from "../mcp/service.ts";
 import type { Log } from "../runtime/log.ts";
 import { within } from "../runtime/time.ts";
@@ -33,6 +34,7 @@ export class ContentSource {
   readonly #refreshing = new Map<keyof Lists, Promise<unknown>>();
   /** How many clients subscribe to each URI. */
   readonly #subscribers = new Map<string, number>();
+  #server: Service | undefined;
 
   static of(integration: Integration, log: Log): ContentSource {
     const source = sources.get(integration) ?? new ContentSource(integration, log);
@@ -46,8 +48,16 @@ export class ContentSource {
     this.#log = log;
   }
 
+  /** The connection. One that replaces another, as after a change of its settings, takes over the subscriptions. */
   async server(): Promise<Service> {
-    return (await this.#integration.source()).server as Service;
+    const server = (await this.#integration.source()).server as Service;
+    if (server !== this.#server) {
+      this.#server = server;
+      await Promise.allSettled(
+        this.#subscribers.keys().map((uri) => server.request("resources/subscribe", { uri }, SHARED)),
+      );
+    }
+    return server;
   }
 
   /** Never fails. A server that hangs delays one listing, and no other while it hangs. */
@@ -87,4 +97,32 @@ export class ContentSource {
       this.#log.debug({ integration: this.name, error }, `Its ${kind} could not be listed.`);
     }
   }
+}
+
+/**
+ * Does some work on the first source that lists a URI. One that none lists, as with many links in tool results, is tried
+ * on each in turn. `exposed` is asked again after a wait, during which the rules may have changed.
+ */
+export async function atOwnerOf<T>(
+  uri: string,
+  exposed: () => ContentSource[],
+  work: (source: ContentSource) => Promise<T>,
+): Promise<T> {
+  let sources = exposed();
+  if (sources.length > 1 && !sources.some((source) => source.claimOn(uri) === 2)) {
+    await Promise.all(sources.flatMap((source) => [source.refresh("resources"), source.refresh("resourceTemplates")]));
+    sources = exposed();
+  }
+  const [best] = sources.toSorted((a, b) => b.claimOn(uri) - a.claimOn(uri));
+  if (best && (sources.length === 1 || best.claimOn(uri) > 0)) return await work(best);
+
+  let outage: unknown;
+  for (const source of sources) {
+    try {
+      return await work(source);
+    } catch (error) {
+      if (!(error instanceof RpcError)) outage ??= error;
+    }
+  }
+  throw outage ?? new RpcError(RPC.invalidParams, `This toolkit has no resource ${uri}.`, { uri });
 }

@@ -12,7 +12,7 @@ import { codeOf } from "../runtime/errors.ts";
 import type { JsonObject } from "../runtime/json.ts";
 import { maskContext, maskError } from "./call.ts";
 import type { Caller } from "./caller.ts";
-import { ContentSource, type Lists } from "./content-source.ts";
+import { atOwnerOf, ContentSource, type Lists } from "./content-source.ts";
 import type { Hub } from "./hub.ts";
 import type { Integration } from "./integration.ts";
 import { directNames } from "./modes/direct-names.ts";
@@ -60,6 +60,7 @@ export class Content {
 
   /** Tells of changes in what is exposed, whether they are the toolkit's or a server's. */
   follow(notify: (notification: ServerNotification) => void): void {
+    for (const topic of ["catalog", "secrets"]) this.#hub.store.changes.on(topic, () => this.#keepSubscriptions());
     for (const kind of ["resources", "prompts"] as const) {
       const names = (): string[] => this.#exposed(kind).map(({ name }) => name);
       let exposed = names();
@@ -113,7 +114,11 @@ export class Content {
         return await this.#forward(source, "prompts", { ...request, params: { ...params, name } });
       }
       case "completion/complete":
-        return await this.#complete(request);
+        return await this.#complete(request).catch((error: unknown) => {
+          // The toolkit offers completions as soon as one of its servers does.
+          if (error instanceof RpcError && error.number === RPC.methodNotFound) return { completion: { values: [] } };
+          throw error;
+        });
     }
   }
 
@@ -138,6 +143,14 @@ export class Content {
       : this.#atOwner(uri, subscribe));
   }
 
+  /** A connection that a change has closed would otherwise stay closed until its next use. */
+  #keepSubscriptions(): void {
+    const subscribed = new Set(this.#subscribed.values().map(({ source }) => source));
+    void Promise.allSettled(
+      this.#sources("resources").flatMap((source) => (subscribed.has(source) ? [source.server()] : [])),
+    );
+  }
+
   async #unsubscribe(uri: string): Promise<JsonObject> {
     const subscription = this.#subscribed.get(uri);
     if (subscription && --subscription.count === 0) this.#subscribed.delete(uri);
@@ -145,30 +158,8 @@ export class Content {
     return {};
   }
 
-  /**
-   * URIs pass unchanged, since tool results link to them. One goes to the first server that lists it. One that no server
-   * lists, as links often are, is tried on each in turn.
-   */
-  async #atOwner(uri: string, work: (source: ContentSource) => Promise<JsonObject>): Promise<JsonObject> {
-    let sources = this.#sources("resources");
-    if (sources.length > 1 && !sources.some((source) => source.claimOn(uri) === 2)) {
-      await Promise.all([this.#refreshed("resources", "resources"), this.#refreshed("resources", "resourceTemplates")]);
-      sources = this.#sources("resources");
-    }
-    const [best] = sources.toSorted((a, b) => b.claimOn(uri) - a.claimOn(uri));
-    if (best && (sources.length === 1 || best.claimOn(uri) > 0)) return await work(best);
-
-    let outage: unknown;
-    for (const source of sources) {
-      try {
-        return await work(source);
-      } catch (error) {
-        if (!(error instanceof RpcError)) outage ??= error;
-      }
-    }
-    throw (
-      outage ?? new RpcError(RPC.invalidParams, `The toolkit ${this.#toolkit.name} has no resource ${uri}.`, { uri })
-    );
+  #atOwner(uri: string, work: (source: ContentSource) => Promise<JsonObject>): Promise<JsonObject> {
+    return atOwnerOf(uri, () => this.#sources("resources"), work);
   }
 
   async #promptNamed(name: string): Promise<NamedPrompt> {

@@ -8,6 +8,8 @@ export const RPC = {
   invalidParams: -32602,
   internal: -32603,
   refused: -32000,
+  /** Up to 2025-11-25. Later it is `invalidParams`. */
+  resourceNotFound: -32002,
   headerMismatch: -32020,
   missingCapability: -32021,
   unsupportedVersion: -32022,

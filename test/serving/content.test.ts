@@ -105,3 +105,15 @@ test("a server that hangs is listed as it last was, and the others still answer"
   expect(await read(client, "wiki://home")).toBe("Home.");
   expect(await uris(client)).toEqual(["notes://today", "wiki://home"]);
 });
+
+test("a subscription outlives a change of the integration's key", async () => {
+  const { hub, notes, integrations } = await twoServers();
+  const client = await hub.connect();
+  await client.subscribeResource({ uri: "notes://today" });
+  integrations.notes.headers["x-api-key"] = "a-key-that-replaces-the-first";
+  await hub.apply({ integrations });
+  await expect.poll(() => notes.events).toEqual(Array(2).fill("resources/subscribe notes://today"));
+  await expect
+    .poll(() => (notes.update("notes://today"), methodsHeard(client)))
+    .toContain("notifications/resources/updated");
+});

@@ -54,6 +54,8 @@ export class HttpServing {
 
   /** Answers one request, whose credentials the caller of this method has checked. Never rejects. */
   async handle(request: IncomingMessage, response: ServerResponse, access: Access): Promise<void> {
+    // A client that has already left would never be heard leaving.
+    if (request.socket.destroyed) return;
     const handled = this.#handle(request, response, access);
     this.#open.add(response, { caller: access.caller, response, handled });
     await handled;
@@ -179,6 +181,6 @@ function readBody(request: IncomingMessage): Promise<Buffer> {
       else if (chunks.splice(0).length > 0) reject(new Refusal(413, tooLarge().message));
     });
     request.on("end", () => resolve(Buffer.concat(chunks)));
-    request.on("error", reject);
+    request.on("error", () => reject(new Refusal(400, "The request was cut off.")));
   });
 }

@@ -103,5 +103,6 @@ export function failure({ runtime }: Publisher, id: RequestId | undefined, error
   if (!isExpected) runtime.log.error({ error }, "An MCP request failed.");
   const message = isExpected ? explain(error) : "The request failed. The server's log has the cause.";
   const { number, data } = error instanceof RpcError ? error : { number: RPC.internal, data: undefined };
-  return { jsonrpc: "2.0", id, error: runtime.secrets.maskJson({ code: number, message, data }) };
+  const code = number === RPC.resourceNotFound ? RPC.invalidParams : number;
+  return { jsonrpc: "2.0", id, error: runtime.secrets.maskJson({ code, message, data }) };
 }
