@@ -9,7 +9,7 @@ import { BIN, installPeer, launch, ROOT, scratchFolder, startNode } from "../har
 
 export const OPENCLAW = "openclaw@2026.9.6";
 export const KEY = "a-benchmark-key-of-some-length";
-const TOOLS = { text: { command: process.execPath, args: [join(ROOT, "bench/programs/text-server.ts")] } };
+const TOOLS = { text: { command: process.execPath, args: [join(ROOT, "bench/programs/text-server.ts"), "stdio"] } };
 
 const agent = new Agent({ keepAlive: true, timeout: 2000 });
 

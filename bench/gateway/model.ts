@@ -11,7 +11,11 @@ function deltaFor({ messages, tools = [] }) {
   if (kind === "ping") return { content: `pong ${number}` };
   const result = messages.slice(position).find(({ role }) => role === "tool");
   if (result)
-    return { content: JSON.stringify(result.content).includes("A line") ? `tooled ${number}` : "The tool failed." };
+    return {
+      content: JSON.stringify(result.content).includes("A line")
+        ? `tooled ${number}`
+        : `The tool failed: ${JSON.stringify(result.content)}`,
+    };
 
   const direct = tools.find((tool) => tool.function.name.endsWith("_large"))?.function.name;
   // OpenClaw keeps MCP tools behind its tool search.
