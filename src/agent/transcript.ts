@@ -1,7 +1,11 @@
 import type { Message, ModelReply, ToolMessage } from "../model/types.ts";
 import type { SavedFile } from "./tool.ts";
 
-export type StoredMessage = Message & { files?: SavedFile[] };
+export type StoredMessage = Message & {
+  files?: SavedFile[];
+  /** Of a user message that holds nothing but one trusted person's own words: that person's id. */
+  author?: string;
+};
 
 /** A conversation as one turn sees it. Every change is committed before its promise resolves. */
 export interface Transcript {

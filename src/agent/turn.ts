@@ -2,10 +2,11 @@ import type { Config } from "../config/load.ts";
 import type { ModelChoice, ModelReply, Models } from "../model/types.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { askModel } from "./ask-model.ts";
+import type { Change } from "./change.ts";
 import { checkLimits } from "./limits.ts";
 import type { Person } from "./permission.ts";
 import { finishOpenCalls, runCalls } from "./tool-calls.ts";
-import type { Toolbox } from "./tool.ts";
+import type { Toolbox, ToolContext, ToolResult } from "./tool.ts";
 import type { Limits } from "./toolsets.ts";
 import type { Transcript } from "./transcript.ts";
 
@@ -56,6 +57,8 @@ export interface Turn extends Talk {
   checkBudget(): Promise<void>;
   /** Runs before each request. It may add what the person has said meanwhile, or throw to end the turn. */
   beforeStep(): Promise<void>;
+  /** Changes memory, a skill or AGENTS.md, on record. After untrusted input, a person must approve first. */
+  writeWithCare(change: Change, context: ToolContext): Promise<ToolResult>;
 }
 
 /**

@@ -1,9 +1,10 @@
 import { clarify } from "../gateway/clarify.ts";
 import type { Feature, FeatureParts } from "../gateway/feature.ts";
+import { memoryFeature } from "../gateway/memory-feature.ts";
 
 /** Every feature of the agent, in the order in which the model sees their tools. */
 export async function openFeatures(parts: FeatureParts): Promise<Feature[]> {
-  return [{ toolsets: { clarify: () => [clarify] } }, await discord(parts)];
+  return [{ toolsets: { clarify: () => [clarify] } }, memoryFeature(parts), await discord(parts)];
 }
 
 async function discord({ runtime, config, isService }: FeatureParts): Promise<Feature> {

@@ -8,6 +8,7 @@ import { agentKeys } from "./agent.ts";
 import { cronKeys } from "./cron.ts";
 import { section } from "./fields.ts";
 import { mcpKeys } from "./mcp-servers.ts";
+import { memoryKeys } from "./memory.ts";
 import { modelKeys, readModels, type ModelsSettings } from "./models.ts";
 import { platformKeys, readPlatforms, type PlatformsSettings } from "./platforms.ts";
 import { searchKeys } from "./search.ts";
@@ -19,6 +20,7 @@ const ConfigFile = section({
   ...agentKeys,
   ...cronKeys,
   ...mcpKeys,
+  ...memoryKeys,
   ...platformKeys,
   ...searchKeys,
   ...terminalKeys,

@@ -1,5 +1,5 @@
 // From a claimed message to its stored reply.
-import { systemPrompt } from "../agent/prompt.ts";
+import { readBriefing, systemPrompt } from "../agent/prompt.ts";
 import { runTurn, type Talk, type Turn, type TurnEvent } from "../agent/turn.ts";
 import type { ModelReply } from "../model/types.ts";
 import { explain, TalariaError } from "../runtime/errors.ts";
@@ -80,6 +80,7 @@ async function beginTurn(services: Services, running: Running, view: TurnView | 
   const talk = await openTalk(services, job, signal);
   const toolbox = services.toolboxFor(message.address.channel, message.limits);
   await toolbox.ready?.();
+  const briefing = await talk.transcript.briefing(() => readBriefing(talk, message.address.channel, toolbox));
   if (talk.transcript.ofTurn.length === 0) {
     const context = [await unheard(services.db, job), message.context].filter(Boolean).join("\n\n");
     await talk.transcript.append([
@@ -95,11 +96,13 @@ async function beginTurn(services: Services, running: Running, view: TurnView | 
   return {
     ...talk,
     origin: message,
-    system: systemPrompt(talk.runtime.home, talk.config, message.prompt),
+    system: systemPrompt(briefing, talk.config, message.prompt),
     toolbox,
     person: personBehind(services, message, signal, emit),
     emit,
     checkBudget: () => checkDailyBudget(services),
+    writeWithCare: async (change, context) =>
+      await (await import("./writes/care.ts")).writeWithCare(services.db, change, context),
     async beforeStep() {
       for (let next = running.takeSteering(); next; next = running.takeSteering()) await merge(services, talk, next);
     },

@@ -52,6 +52,10 @@ export interface Incoming {
   resumeBy?: number;
   /** Nobody can be asked anything, so whatever needs approval is refused. */
   unattended?: boolean;
+  /** The text is not a trusted person's own: it is a job's, a bot's or forwarded. It cannot write memory unasked. */
+  untrusted?: boolean;
+  /** Another chat of the channel, whose readers are also this one's: for a public thread, the chat that it is in. */
+  room?: string;
 }
 
 /** Something that only a person can answer. A pressed button goes to `Reception.answer`. */

@@ -1,5 +1,5 @@
 import type { Person } from "../agent/permission.ts";
-import type { TurnEvent } from "../agent/turn.ts";
+import type { Origin, TurnEvent } from "../agent/turn.ts";
 import type { Decision } from "../mcp/governance.ts";
 import type { Incoming } from "./channel.ts";
 import { stableId } from "./ids.ts";
@@ -9,7 +9,7 @@ import type { Services } from "./services.ts";
 const DECISIONS: Decision[] = ["once", "always", "deny"];
 
 /** Whom a grant belongs to. */
-export function callerOf({ address, from }: Incoming): string {
+export function callerOf({ address, from }: Origin): string {
   return `${address.channel}:${from.id}`;
 }
 

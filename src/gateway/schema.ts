@@ -32,6 +32,24 @@ export interface Tables {
     summarised_to: Generated<number>;
     /** Images of the messages up to here are no longer shown. */
     images_dropped_to: Generated<number>;
+    /** The digest of what its system prompt begins with. Null until a turn reads the files. */
+    briefing: string | null;
+  };
+  briefings: { digest: string; text: string };
+  /** Changes to memory, skills and AGENTS.md that the agent made or asked for. */
+  writes: {
+    id: number;
+    /** The key of the tool call. */
+    call: string;
+    change: string;
+    state: "held" | "applied" | "rejected" | "undone";
+    conversation: string;
+    person: string;
+    /** What the model had read that was not the person's own words. */
+    untrusted: string | null;
+    created_at: number;
+    decided_by: string | null;
+    decided_at: number | null;
   };
   messages: {
     conversation_id: string;
@@ -109,7 +127,8 @@ async function createTables({ schema }: Kysely<unknown>): Promise<void> {
       .addColumn("model", "text")
       .addColumn("summary", "text")
       .addColumn("summarised_to", "integer", fromZero)
-      .addColumn("images_dropped_to", "integer", fromZero),
+      .addColumn("images_dropped_to", "integer", fromZero)
+      .addColumn("briefing", "text"),
     schema
       .createIndex("conversations_current")
       .on("conversations")
@@ -173,6 +192,20 @@ async function createTables({ schema }: Kysely<unknown>): Promise<void> {
       .addColumn("created_at", "bigint", required),
     schema.createIndex("usage_by_day").on("usage").column("day"),
     schema.createIndex("usage_by_conversation").on("usage").column("conversation_id"),
+    schema.createTable("briefings").addColumn("digest", "text", key).addColumn("text", "text", required),
+    schema
+      .createTable("writes")
+      .addColumn("id", "integer", key)
+      .addColumn("call", "text", (column) => required(column).unique())
+      .addColumn("change", "text", required)
+      .addColumn("state", "text", required)
+      .addColumn("conversation", "text", required)
+      .addColumn("person", "text", required)
+      .addColumn("untrusted", "text")
+      .addColumn("created_at", "bigint", required)
+      .addColumn("decided_by", "text")
+      .addColumn("decided_at", "bigint"),
+    schema.createIndex("writes_by_state").on("writes").column("state"),
     schema.createTable("state").addColumn("key", "text", key).addColumn("value", "text", required),
   ];
   for (const statement of statements) await statement.execute();

@@ -1,6 +1,7 @@
 import type { StoredMessage, Transcript } from "../agent/transcript.ts";
 import type { ModelReply, Usage } from "../model/types.ts";
 import { localTime } from "../runtime/time.ts";
+import { storeBriefing, storedBriefing } from "./briefings.ts";
 import type { Conversation } from "./conversations.ts";
 import type { Claimed } from "./inbox.ts";
 import type { Db } from "./schema.ts";
@@ -20,6 +21,7 @@ export class StoredTranscript implements Transcript {
   readonly #conversation: string;
   readonly #turn: string;
   readonly #seqs = new Map<StoredMessage, number>();
+  #newBriefing: string | undefined;
 
   private constructor(services: Services, conversation: Conversation, turn: string) {
     this.#services = services;
@@ -58,6 +60,11 @@ export class StoredTranscript implements Transcript {
     return this.usage.input - this.usage.cached + this.usage.output;
   }
 
+  /** The one that the conversation has, else a new one, which is stored with the next message. */
+  async briefing(read: () => string): Promise<string> {
+    return (await storedBriefing(this.#services.db, this.#conversation)) ?? (this.#newBriefing = read());
+  }
+
   async append(messages: StoredMessage[], reply?: ModelReply): Promise<void> {
     await this.#services.db.transaction().execute(async (trx) => {
       await this.write(trx, messages, reply);
@@ -88,6 +95,8 @@ export class StoredTranscript implements Transcript {
       this.ofTurn.push(message);
     }
     if (reply) await this.recordUsage(reply, trx);
+    if (this.#newBriefing !== undefined) await storeBriefing(trx, this.#conversation, this.#newBriefing);
+    this.#newBriefing = undefined;
   }
 
   async recordUsage({ usage, message }: ModelReply, db = this.#services.db): Promise<void> {
@@ -112,7 +121,8 @@ export class StoredTranscript implements Transcript {
 
   async compact(count: number, text: string): Promise<void> {
     const summary = this.#services.runtime.secrets.mask(text);
-    await this.#update({ summary, summarised_to: this.#seqOf(this.messages[count - 1]) });
+    // No provider's cache outlives a compaction, so the next turn may as well read today's memory and skills.
+    await this.#update({ summary, summarised_to: this.#seqOf(this.messages[count - 1]), briefing: null });
     this.summary = summary;
     this.messages = this.messages.slice(count);
   }

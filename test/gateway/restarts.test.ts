@@ -120,5 +120,5 @@ test("broken settings on reload leave the last good ones, and the owner is told"
   expect(await agent.ask("Hello")).toBe("Fine");
   agent.reconfigure({ agent: { system_prompt: "Speak like a sailor." }, mcp_servers: {} });
   await expect.poll(async () => (await agent.ask("Again"), agent.model.requests.at(-1).raw)).toContain("sailor");
-  expect(agent.model.requests.at(-1).tools.map(({ name }) => name)).toEqual(["clarify"]);
+  expect(agent.model.requests.at(-1).tools.filter(({ name }) => name.startsWith("mcp_"))).toEqual([]);
 });

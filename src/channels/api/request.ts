@@ -57,6 +57,8 @@ export function saidIn({ messages, user }: Completion, channel: string, home: st
     text: textOf(last),
     attachments: mediaOf(last).map((part) => attachmentOf(part, home)),
     prompt: instructions.map(textOf).join("\n\n"),
+    // Chat front ends put the documents that they retrieve there.
+    untrusted: instructions.length > 0,
     history: user ? undefined : history,
   };
 }

@@ -12,7 +12,7 @@ export function conversationOf(
   { settings }: Context,
   place: Place,
   user: APIUser,
-): Pick<Incoming, "conversation" | "from" | "shared" | "prompt" | "model"> {
+): Pick<Incoming, "conversation" | "from" | "shared" | "room" | "prompt" | "model"> {
   const { name, group_sessions_per_user, thread_sessions_per_user, channel_prompts, channel_overrides } = settings();
   const inThread = place.kind === "thread";
   const shared = place.kind !== "dm" && !(inThread ? thread_sessions_per_user : group_sessions_per_user);
@@ -26,6 +26,7 @@ export function conversationOf(
     conversation: `agent:main:${name}:${path}`,
     from: personOf(user),
     shared,
+    room: place.isPrivate ? undefined : place.parent,
     prompt: prompts.join("\n\n") || undefined,
     model: (model ?? provider) ? { model, provider } : undefined,
   };

@@ -13,6 +13,8 @@ export interface Place {
   /** Of a thread: the channel that it is in, and who started it. */
   parent?: string;
   owner?: string;
+  /** A thread that only its members can read. */
+  isPrivate?: boolean;
 }
 
 /** The fields that we use of any kind of channel. */
@@ -60,7 +62,12 @@ export class Directory {
   learn(channel: RawChannel, guild = channel.guild_id): Place {
     const kind = KINDS[channel.type] ?? "other";
     const place: Place = { id: channel.id, kind, name: channel.name?.toLowerCase(), guild };
-    if (kind === "thread") Object.assign(place, { parent: channel.parent_id, owner: channel.owner_id });
+    if (kind === "thread")
+      Object.assign(place, {
+        parent: channel.parent_id,
+        owner: channel.owner_id,
+        isPrivate: channel.type === ChannelType.PrivateThread,
+      });
     this.#places.set(place.id, place);
     return place;
   }

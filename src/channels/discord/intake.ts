@@ -79,6 +79,7 @@ export class Intake {
       await reception.state.set(joinedKey(place), true);
     }
 
+    const mayApprove = mayRun(this.#context, author, written, "approve");
     const at = Date.parse(message.timestamp);
     const address: Address = { channel: settings().name, chat: place.id, extra: { chat: written.id, message: id } };
     await reception.receive({
@@ -90,7 +91,8 @@ export class Intake {
       attachments,
       context,
       continues: paste !== undefined,
-      unattended: !mayRun(this.#context, author, written, "approve"),
+      unattended: !mayApprove,
+      untrusted: !mayApprove || files.length > 1,
     });
     if (command) return;
     const taken = { conversation: member.conversation, place, isFull: message.content.length >= PASTE.length };

@@ -60,6 +60,7 @@ async function onCommand(
       address: { channel: settings().name, chat: place.id, extra: { interaction: id, application, token } },
       text: [`/${data.name}`, ...values].join(" "),
       unattended: !mayRun(context, user, place, "approve"),
+      untrusted: !mayRun(context, user, place, "approve"),
     });
   });
 }

@@ -1,6 +1,6 @@
 import { explain } from "../../runtime/errors.ts";
 import { replyIdOf } from "../answer.ts";
-import type { CommandHelp } from "../channel.ts";
+import type { CommandHelp, Incoming } from "../channel.ts";
 import type { Claimed } from "../inbox.ts";
 import type { Lanes } from "../lanes.ts";
 import type { Db } from "../schema.ts";
@@ -43,6 +43,19 @@ export function commandIn(
   if (command) return { command, argument: argument.trim() };
   const claimant = commands.find((each) => each.recognises?.(text));
   return claimant && { command: claimant, argument: text };
+}
+
+/** Ends a command by starting a turn in its place, as if its message had said something else. */
+export function turnInstead(invocation: Invocation, said: Partial<Incoming>, first?: Done["write"]): Done {
+  const { message, seq, lanes, services } = invocation;
+  let claimed: Claimed | undefined;
+  return {
+    async write(trx) {
+      await first?.(trx);
+      claimed = await services.inbox.claim({ ...message, ...said, key: `${message.key}:retry` }, trx);
+    },
+    after: () => claimed && lanes.add({ ...claimed, seq }),
+  };
 }
 
 export async function runCommand(command: ChatCommand, invocation: Invocation): Promise<void> {

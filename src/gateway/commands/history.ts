@@ -2,8 +2,7 @@
 import { compact, historyTokens } from "../../agent/compaction.ts";
 import { openTalk } from "../answer.ts";
 import { conversationOf, lastTurn, undoFrom } from "../conversations.ts";
-import type { Claimed } from "../inbox.ts";
-import type { ChatCommand } from "./command.ts";
+import { turnInstead, type ChatCommand } from "./command.ts";
 
 export const historyCommands: ChatCommand[] = [
   {
@@ -37,20 +36,18 @@ export const historyCommands: ChatCommand[] = [
     name: "retry",
     description: "Answer the last message again",
     needs: "stop",
-    async run({ message, seq, lanes, services: { db, inbox, runtime } }) {
+    async run(invocation) {
+      const { message, services } = invocation;
+      const { db, inbox, runtime } = services;
       const conversation = await conversationOf(db, message, runtime.now());
       const last = await lastTurn(db, conversation);
       const original = last && (await inbox.find(last.key));
       if (!last || !original) return { text: "There is nothing to retry." };
       const { text, attachments, context } = original;
-      let again: Claimed | undefined;
-      return {
-        async write(trx) {
-          await undoFrom(trx, conversation, last.firstSeq, runtime.now());
-          again = await inbox.claim({ ...message, key: `${message.key}:retry`, text, attachments, context }, trx);
-        },
-        after: () => again && lanes.add({ ...again, seq }),
-      };
+      const untrusted = original.untrusted || original.from.id !== message.from.id;
+      return turnInstead(invocation, { text, attachments, context, untrusted }, (trx) =>
+        undoFrom(trx, conversation, last.firstSeq, runtime.now()),
+      );
     },
   },
   {
