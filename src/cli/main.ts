@@ -6,6 +6,7 @@ import { addHubCommands } from "./commands/hub.ts";
 import { addImportCommands } from "./commands/import.ts";
 import { addMcpCommands } from "./commands/mcp.ts";
 import { addGatewayCommands } from "./commands/gateway.ts";
+import { addServerCommands } from "./commands/server.ts";
 import { reportFailure } from "./output.ts";
 
 const program = new Command("talaria")
@@ -18,6 +19,7 @@ const program = new Command("talaria")
 addGatewayCommands(program);
 addMcpCommands(program);
 addHubCommands(program);
+addServerCommands(program);
 addConfigCommands(program);
 addImportCommands(program);
 

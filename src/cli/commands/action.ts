@@ -15,13 +15,17 @@ export function lazy<Name extends string>(
 
 /** Adds the options of whatever listens. They parse to `ListenOptions`. */
 export function listening(command: Command, port?: number): Command {
+  return reachable(command.option("--port <number>", "the port to listen on; 0 picks a free one", parsePort, port));
+}
+
+/** The options of `listening` but for the port. */
+export function reachable(command: Command): Command {
   return command
-    .option("--port <number>", "the port to listen on; 0 picks a free one", parsePort, port)
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--public-url <url>", "the address under which a reverse proxy publishes it", parseUrl);
 }
 
-function parsePort(value: string): number {
+export function parsePort(value: string): number {
   if (!/^\d+$/.test(value) || Number(value) > 65_535) throw new InvalidArgumentError("Give a number from 0 to 65535.");
   return Number(value);
 }

@@ -1,0 +1,32 @@
+// Times as tools take them.
+import { TalariaError } from "../runtime/errors.ts";
+import { addDays, hostZone, isoDay, isZone, parseTime, splitTime } from "../runtime/zones.ts";
+import { badArguments } from "./kit.ts";
+
+const NEAR_DAYS = new Map(Object.entries({ yesterday: -1, today: 0, tomorrow: 1 }));
+
+/** A server's `zone` setting, or else the host's zone. */
+export function zoneSetting(zone = hostZone()): string {
+  if (isZone(zone)) return zone;
+  throw new TalariaError("bad_usage", `${zone} is not a time zone.`, { hint: "Give a name such as Europe/Paris." });
+}
+
+/** The date that an argument names, if it is a plain date, `today`, `tomorrow` or `yesterday`. */
+export function plainDay(text: string, zone: string, now: number): string | undefined {
+  const days = NEAR_DAYS.get(text.toLowerCase());
+  if (days !== undefined) return addDays(isoDay(now, zone), days);
+  return text.length === 10 && splitTime(text) ? text : undefined;
+}
+
+/** The moment that an argument names: an ISO time, on the clocks of `zone` unless it has an offset, or a day's start. */
+export function momentOf(text: string, zone: string, now: number): number {
+  const at = text.toLowerCase() === "now" ? now : parseTime(plainDay(text, zone, now) ?? text, zone);
+  if (at !== undefined) return at;
+  throw badArguments(`"${text.slice(0, 40)}" is not a time.`, "Write it like 2027-06-01T08:00:00+02:00 or 2027-06-01.");
+}
+
+/** As `momentOf`, but a day counts to its end. */
+export function endOf(text: string, zone: string, now: number): number {
+  const day = plainDay(text, zone, now);
+  return momentOf(day ? addDays(day, 1) : text, zone, now);
+}

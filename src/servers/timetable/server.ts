@@ -1,0 +1,5 @@
+import type { Server } from "../kit.ts";
+
+export function open(): Server {
+  return { tools: [] };
+}
