@@ -1,6 +1,7 @@
 // The Discord channel as the gateway sees it. All the rest loads in the background, so start-up waits for none of it.
+import { setImmediate } from "node:timers/promises";
 import type { DiscordSettings } from "../../config/discord.ts";
-import type { Channel } from "../../gateway/channel.ts";
+import type { Channel, Reception } from "../../gateway/channel.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import type { Bot } from "./bot.ts";
 
@@ -8,6 +9,13 @@ export function createDiscordChannel(runtime: Runtime, settings: () => DiscordSe
   const { promise: loaded, resolve } = Promise.withResolvers<Bot>();
   let bot: Bot | undefined;
   let started = false;
+
+  async function load(reception: Reception): Promise<Bot> {
+    // Loading a module blocks the process, so the rest of start-up goes first.
+    await setImmediate();
+    const { startBot } = await import("./bot.ts");
+    return (bot = await startBot(runtime, settings, reception));
+  }
 
   return {
     name: settings().name,
@@ -19,7 +27,7 @@ export function createDiscordChannel(runtime: Runtime, settings: () => DiscordSe
     },
     async start(reception) {
       started = true;
-      resolve(import("./bot.ts").then(async ({ startBot }) => (bot = await startBot(runtime, settings, reception))));
+      resolve(load(reception));
     },
     send: async (delivery) => (await loaded).send(delivery),
     watch(message, replyId, resumed) {

@@ -26,14 +26,16 @@ export async function run(command: Command): Promise<void> {
       : await (await import("../../http/listen.ts")).listen({ ...options, host, port }, runtime.log);
   if (listener) stack.defer(() => listener.close());
 
+  // Loaded first: once the gateway has started, any further loading would queue behind Discord's libraries.
+  const routes = listener && (await import("../../channels/api/routes.ts"));
   const api = new Line("api_server");
   const gateway = await startGateway(
     runtime,
     { config, channels: [api], isService: true, discoverySeconds: 1.5 },
     stack,
   );
-  if (listener) {
-    (await import("../../channels/api/routes.ts")).addApiRoutes(listener.app, api, runtime, gateway.config);
+  if (routes) {
+    routes.addApiRoutes(listener.app, api, runtime, gateway.config);
     listener.serve();
   } else if (!config.channels.discord) {
     runtime.log.warn("Nobody can reach this gateway. Set DISCORD_BOT_TOKEN or API_SERVER_KEY in the home's .env file.");
