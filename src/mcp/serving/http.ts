@@ -5,19 +5,10 @@ import { InFlight } from "../../runtime/in-flight.ts";
 import { within } from "../../runtime/time.ts";
 import { STATELESS, WITH_INITIALIZE } from "../revisions.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
+import { idOf, MAX_MESSAGE_BYTES, messagesOf, parseBody, tooLarge } from "./body.ts";
 import { HttpSession } from "./http-session.ts";
 import { Leases, type LeaseLimits } from "./leases.ts";
-import {
-  failure,
-  idOf,
-  isRequest,
-  MAX_MESSAGE_BYTES,
-  messagesOf,
-  parseBody,
-  revisionOf,
-  tooLarge,
-  type Publisher,
-} from "./messages.ts";
+import { failure, isRequest, revisionOf, type Publisher } from "./messages.ts";
 import { Reply } from "./reply.ts";
 import { checkRoutingHeaders } from "./routing-headers.ts";
 import { checkEnvelope, Stateless, type Access } from "./stateless.ts";

@@ -3,17 +3,8 @@ import type { Readable } from "node:stream";
 import type { JSONRPCMessage, JSONRPCResponse } from "@modelcontextprotocol/server";
 import { within } from "../../runtime/time.ts";
 import type { Service } from "../service.ts";
-import {
-  failure,
-  idOf,
-  isRequest,
-  MAX_MESSAGE_BYTES,
-  messagesOf,
-  parseBody,
-  revisionOf,
-  tooLarge,
-  type Publisher,
-} from "./messages.ts";
+import { idOf, MAX_MESSAGE_BYTES, messagesOf, parseBody, tooLarge } from "./body.ts";
+import { failure, isRequest, revisionOf, type Publisher } from "./messages.ts";
 import { Session } from "./session.ts";
 import { checkEnvelope, Stateless } from "./stateless.ts";
 
