@@ -40,6 +40,8 @@ export interface Origin {
   conversation: string;
   address: { channel: string; chat: string };
   from: { id: string; name: string };
+  /** Another chat whose readers are also this one's. */
+  room?: string;
   limits?: Limits;
   /** An "always" is granted to this sender alone, even for a hub's tool. */
   keepsGrants?: boolean;

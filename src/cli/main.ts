@@ -5,6 +5,7 @@ import { addConfigCommands } from "./commands/config.ts";
 import { addHubCommands } from "./commands/hub.ts";
 import { addImportCommands } from "./commands/import.ts";
 import { addMcpCommands } from "./commands/mcp.ts";
+import { addMemoryCommands } from "./commands/memory.ts";
 import { addGatewayCommands } from "./commands/gateway.ts";
 import { addServerCommands } from "./commands/server.ts";
 import { reportFailure } from "./output.ts";
@@ -17,6 +18,7 @@ const program = new Command("talaria")
   .exitOverride();
 
 addGatewayCommands(program);
+addMemoryCommands(program);
 addMcpCommands(program);
 addHubCommands(program);
 addServerCommands(program);

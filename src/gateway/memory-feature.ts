@@ -4,8 +4,10 @@ import type { Tool } from "../agent/tool.ts";
 import type { JsonObject } from "../runtime/json.ts";
 import type { ChatCommand } from "./commands/command.ts";
 import type { Feature, FeatureParts } from "./feature.ts";
+import { keepPruning } from "./sessions/retention.ts";
 
 const string = { type: "string" };
+const integer = { type: "integer" };
 
 function schema(name: string, description: string, properties: JsonObject, required?: string[]): Tool["schema"] {
   return { name, description, parameters: { type: "object", properties, required } };
@@ -82,12 +84,25 @@ const commands: ChatCommand[] = [
 ];
 
 export function memoryFeature(parts: FeatureParts): Feature {
-  const { runtime, config } = parts;
+  const { runtime, config, db, isService } = parts;
+  const sessionSearch: Tool = {
+    schema: schema(
+      "session_search",
+      'Search past conversations (keywords, "phrase", OR) before saying that you do not recall. With session_id, ' +
+        "read one around a message. With neither, list the latest.",
+      { query: string, limit: integer, session_id: string, around_message_id: integer },
+    ),
+    readOnly: true,
+    verdict: "allow",
+    run: async (args, context) => await (await import("./sessions/tool.ts")).sessionSearch(db, args, context),
+  };
   return {
     toolsets: {
       memory: () => (notebooks(runtime.home, config()).length > 0 ? [memory] : []),
       skills: () => skillTools,
+      session_search: () => [sessionSearch],
     },
     commands,
+    close: isService ? keepPruning(parts) : undefined,
   };
 }
