@@ -2,6 +2,7 @@
 import { Command, CommanderError } from "commander";
 import { VERSION } from "../runtime/version.ts";
 import { addConfigCommands } from "./commands/config.ts";
+import { addCronCommands } from "./commands/cron.ts";
 import { addHubCommands } from "./commands/hub.ts";
 import { addImportCommands } from "./commands/import.ts";
 import { addMcpCommands } from "./commands/mcp.ts";
@@ -19,6 +20,7 @@ const program = new Command("talaria")
 
 addGatewayCommands(program);
 addMemoryCommands(program);
+addCronCommands(program);
 addMcpCommands(program);
 addHubCommands(program);
 addServerCommands(program);

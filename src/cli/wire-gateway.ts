@@ -1,5 +1,4 @@
 // Puts a gateway together, for `up`, `gateway run` and `chat`.
-import { join } from "node:path";
 import { loadConfig, type Config } from "../config/load.ts";
 import { reloadConfig, watchConfig } from "../config/watch.ts";
 import type { Channel } from "../gateway/channel.ts";
@@ -18,6 +17,7 @@ import { createEmbeddings } from "../search/embeddings.ts";
 import { openStore } from "../store/database.ts";
 import { takeLock } from "../store/lock.ts";
 import { openFeatures } from "./features.ts";
+import { gatewayLockPath } from "./gateway-lock.ts";
 import { toolboxes } from "./wire-tools.ts";
 
 export interface GatewayPlan {
@@ -35,10 +35,6 @@ export interface WiredGateway {
   config: () => Config;
   models: Models;
   db: Db;
-}
-
-export function gatewayLockPath(runtime: Runtime): string {
-  return join(runtime.home, "gateway.lock");
 }
 
 /** Refuses a second gateway on one home. The wait outlasts a `gateway status` that is only looking. */

@@ -9,7 +9,7 @@ const stepCap = text.transform((value, context) => {
   return Number(value);
 });
 
-const timeZone = text.refine((zone) => {
+export const timeZone = text.refine((zone) => {
   try {
     return Boolean(new Intl.DateTimeFormat("en", { timeZone: zone }));
   } catch {

@@ -1,4 +1,5 @@
 // Makes and changes jobs, for the tool and the command line alike.
+import { skillsText } from "../agent/skills/load.ts";
 import { timeZone } from "../config/agent.ts";
 import type { Config } from "../config/load.ts";
 import type { Db } from "../gateway/schema.ts";
@@ -39,7 +40,7 @@ export function newJob(desk: Desk, id: string, changes: Changes): Job {
 }
 
 /** The job with its changes, checked but not yet stored. */
-export function changed({ runtime, places }: Desk, old: Job, { schedule, ...fields }: Changes): Job {
+export function changed({ runtime, config, places }: Desk, old: Job, { schedule, ...fields }: Changes): Job {
   const given = Object.entries(fields).flatMap(([field, value]: [string, unknown]) => {
     const isEmpty = value === "" || value === 0 || (Array.isArray(value) && value.length === 0);
     return value === undefined ? [] : [[field, isEmpty ? undefined : value]];
@@ -54,6 +55,7 @@ export function changed({ runtime, places }: Desk, old: Job, { schedule, ...fiel
   if (!timeZone.safeParse(job.zone).success) refuse(`${job.zone} is not an IANA time zone, such as Europe/Paris.`);
   if (job.prompt.length > MAX_PROMPT) refuse(`A prompt has at most ${MAX_PROMPT} characters.`);
   if (!job.prompt && !job.script && (job.noAgent || !job.skills)) refuse("A job needs a prompt, a script or a skill.");
+  if (job.skills && String(job.skills) !== String(old.skills)) skillsText(runtime, config, job.skills);
   if (fields.script) scriptPath(runtime.home, fields.script);
   for (const targets of [fields.deliver, fields.failureDeliver]) checkTargets(targets ?? "", job.origin, places);
 

@@ -52,6 +52,7 @@ export function cronFeature(parts: FeatureParts): Feature {
 
   const cronjob: Tool = {
     schema: SCHEMA,
+    aliases: ["cronjob_manage"],
     readOnly: false,
     verdict: "allow",
     run: async (args, context) => await (await import("./tool.ts")).callTool(parts, await store(), args, context),

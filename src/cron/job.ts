@@ -81,5 +81,8 @@ export interface Run {
   deliveryError: string | null;
 }
 
+/** The name under which `talaria send` shows among the runs. */
+export const SEND = "(send)";
+
 /** The channel that runs come from. With a job's id, it names the caller that the job's grants belong to. */
 export const CRON = "cron";

@@ -1,4 +1,5 @@
 // A run as a message for the gateway's inbox.
+import { skillsText } from "../agent/skills/load.ts";
 import type { Incoming } from "../gateway/channel.ts";
 import { shorten } from "../runtime/text.ts";
 import { localTime } from "../runtime/time.ts";
@@ -23,7 +24,7 @@ export async function messageOf(parts: CronParts, run: Run, scriptOutput: string
   const pieces = [
     // It comes first, so that no prompt is taken for a command.
     `[Job "${job.name}", due ${localTime(run.dueAt, job.zone).label}]`,
-    job.skills?.length && `First load these skills: ${job.skills.join(", ")}`,
+    job.skills?.length && skillsText(parts.runtime, config, job.skills),
     ...earlier,
     scriptOutput !== undefined && quoted("Its script printed", scriptOutput),
     job.prompt,
@@ -36,8 +37,9 @@ export async function messageOf(parts: CronParts, run: Run, scriptOutput: string
     address: { channel: CRON, chat: id },
     text: pieces.filter(Boolean).join("\n\n"),
     prompt: GUIDE,
-    model: job.model ?? ((model ?? provider) ? { model, provider } : undefined),
+    model: [job.model, { model, provider }].find((choice) => choice?.model ?? choice?.provider),
     limits: { platforms, lists: job.toolsets ? [...lists, job.toolsets] : lists },
+    untrusted: true,
     keepsGrants: true,
     resumeBy: resumeBy(run, config),
   };

@@ -2,7 +2,7 @@
 import type { Config } from "../config/load.ts";
 import { shorten } from "../runtime/text.ts";
 import { localTime } from "../runtime/time.ts";
-import type { Job, Run } from "./job.ts";
+import { SEND, type Job, type Run } from "./job.ts";
 import { BACK_OFF_FROM, pauseAfter } from "./runs.ts";
 import { describeDuration, MINUTE } from "./schedule.ts";
 
@@ -23,7 +23,7 @@ export function withoutSilence(answer: string): string {
 export function resultText({ job, dueAt, claimedAt }: Run, output: string, begunAt: number, config: Config): string {
   const isLate = Math.max(claimedAt, begunAt) - dueAt > LATE_FROM_MS;
   const parts = [
-    config.cron.wrap_response && job.name && `**${job.name}**`,
+    config.cron.wrap_response && job.name !== SEND && `**${job.name}**`,
     isLate && `*Late: this was due ${localTime(dueAt, job.zone).label}.*`,
     output,
   ];

@@ -47,7 +47,9 @@ export function checkMayChange({ parent }: Asker, action: string, job: Job): voi
   const isOurs = job.lineage?.parent === parent.id || job.lineage?.root === parent.id;
   if (["pause", "remove"].includes(action) && (isOurs || job.id === parent.id)) return;
   if (action === "update" && isOurs && job.state !== "completed") return;
-  throw forbidden("A run may only pause or remove its own job, and pause, remove or update the waiting jobs that it made.");
+  throw forbidden(
+    "A run may only pause or remove its own job, and pause, remove or update the waiting jobs that it made.",
+  );
 }
 
 /** The job under the asker's limits as well as its own. */
@@ -88,7 +90,13 @@ export async function checkRoom({ store, runtime }: Desk, { lineage, author }: J
 }
 
 /** A turn cannot run a script, or write in a chat other than its own and the home chat, so a person is asked first. */
-export async function seekConsent(desk: Desk, asker: Asker, job: Job, old: Job | undefined, args: JsonObject): Promise<void> {
+export async function seekConsent(
+  desk: Desk,
+  asker: Asker,
+  job: Job,
+  old: Job | undefined,
+  args: JsonObject,
+): Promise<void> {
   const { approve, turn, key } = asker.context;
   const chatsOf = (of: Job | undefined): string[] =>
     of ? resolveTargets(`${of.deliver},${of.failureDeliver ?? ""}`, of.origin, desk.places).chats.map(nameOf) : [];

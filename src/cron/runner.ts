@@ -128,7 +128,8 @@ export class Runner {
     const job = (await readRun(db, to.chat))?.job;
     if (!job || !question) return;
     const [chat] = job.unattended ? [] : resolveTargets(job.deliver, job.origin, await places()).chats;
-    if (chat) return await reception.announce({ id, to: chat, kind: "question", text: `${titleOf(job)} asks: ${text}`, question });
+    const asking: Outgoing = { kind: "question", text: `${titleOf(job)} asks: ${text}`, question };
+    if (chat) return await reception.announce({ ...asking, id: stableId(id, "passed on"), to: chat });
     const why = job.unattended ? "it was made where nothing can be approved" : "it has no chat to ask in";
     reception.notify(`${titleOf(job)} was refused this, as ${why}: ${shorten(question.action ?? text, 500)}`);
     await reception.answer(question.id, "Decline", { id: job.id, name: job.name });
@@ -152,7 +153,9 @@ export class Runner {
     const isResult = "output" in outcome;
     const { chats, problems } = resolveTargets((!isResult && job.failureDeliver) || job.deliver, job.origin, places);
     const alsoOwner = "error" in outcome || (!isResult && chats.length === 0);
-    const announcements = said ? await this.#tell(run, said, [...chats, ...(alsoOwner ? systemChats(places) : [])]) : [];
+    const announcements = said
+      ? await this.#tell(run, said, [...chats, ...(alsoOwner ? systemChats(places) : [])])
+      : [];
     const deliveryError = (said && problems.join(" ")) || null;
 
     if (said && !isResult) runtime.log.warn(said.text);
@@ -169,7 +172,11 @@ export class Runner {
     if ("error" in outcome) return { kind: "notice", text: failureText(run, outcome.error) };
     if (outcome.output === "") return undefined;
     const begunAt = this.#begun.get(run.id) ?? this.#parts.runtime.now();
-    return { kind: "answer", text: resultText(run, outcome.output, begunAt, this.#parts.config()), files: outcome.files };
+    return {
+      kind: "answer",
+      text: resultText(run, outcome.output, begunAt, this.#parts.config()),
+      files: outcome.files,
+    };
   }
 
   async #tell(run: Run, outgoing: Outgoing, chats: Chat[]): Promise<string[]> {

@@ -64,7 +64,13 @@ export async function isRunning(db: CronDb, jobId: string): Promise<boolean> {
 /** Undefined if it has been claimed before. */
 export async function addRun(
   db: CronDb,
-  { job, kind, dueAt, now, status = "running" }: Pick<Run, "job" | "kind" | "dueAt"> & { now: number; status?: RunStatus },
+  {
+    job,
+    kind,
+    dueAt,
+    now,
+    status = "running",
+  }: Pick<Run, "job" | "kind" | "dueAt"> & { now: number; status?: RunStatus },
 ): Promise<Run | undefined> {
   const row = await db
     .insertInto("job_runs")
@@ -116,7 +122,6 @@ export function pauseAfter(failures: number): number {
   return Math.min(5 * MINUTE * 3 ** (failures - BACK_OFF_FROM), 6 * HOUR);
 }
 
-/** The times that a long run made its job skip do not push that run out. */
 async function trimRuns(db: CronDb, jobId: string, kept: number): Promise<void> {
   const ended = db.selectFrom("job_runs").select("id").where("job_id", "=", jobId).where("finished_at", "is not", null);
   await db

@@ -10,7 +10,11 @@ import { placesOf } from "./targets.ts";
 
 export type CronService = Required<Pick<Channel, "send" | "watch" | "health" | "pause" | "close">>;
 
-export async function startService(feature: FeatureParts, store: CronStore, reception: Reception): Promise<CronService> {
+export async function startService(
+  feature: FeatureParts,
+  store: CronStore,
+  reception: Reception,
+): Promise<CronService> {
   const { runtime, config, notices } = feature;
   const parts = { runtime, config, db: store.db, notify: notices.notify };
   const runner = new Runner({

@@ -13,7 +13,7 @@ export const API_KEY = "a-key-of-sixteen-or-more";
 /** `config` adds to `config.yaml`, section by section. It may be a function of `{ errands }`. */
 export async function startAgent(
   script,
-  { config = {}, files = {}, command = ["gateway", "run"], withDiscord = true, modelOptions, before } = {},
+  { config = {}, files = {}, command = ["gateway", "run"], withDiscord = true, modelOptions, before, env } = {},
 ) {
   const [model, errands, discord] = await Promise.all([
     startModel(script, modelOptions),
@@ -54,7 +54,7 @@ export async function startAgent(
     errands,
     discord,
     async start() {
-      agent.process = await serve(home, [...command, "--port", "0"]);
+      agent.process = await serve(home, [...command, "--port", "0"], { env });
       agent.openai = new OpenAI({ baseURL: `${agent.process.url}/v1`, apiKey: API_KEY });
       if (withDiscord) await expect.poll(() => discord.gateway.connected).toBeTruthy();
     },

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { text as readAll } from "node:stream/consumers";
 import { newJob, requestRun, type Desk } from "../../cron/edit.ts";
-import type { Run } from "../../cron/job.ts";
+import { SEND, type Run } from "../../cron/job.ts";
 import { findJob } from "../../cron/jobs.ts";
 import { listRuns, readRun } from "../../cron/runs.ts";
 import { DAY } from "../../cron/schedule.ts";
@@ -37,7 +37,7 @@ export const send = withJobs(async (desk, command) => {
   }
   const prompt = given ?? (process.stdin.isTTY ? "" : await readAll(process.stdin));
   if (prompt.trim() === "") throw badUsage("The message is empty.");
-  const message = { schedule: "in 1s", name: "send", prompt, noAgent: true, deliver: to, graceMs: 365 * DAY };
+  const message = { schedule: "in 1s", name: SEND, prompt, noAgent: true, deliver: to, graceMs: 365 * DAY };
   const asked = await requestRun(desk, newJob(desk, randomBytes(6).toString("hex"), message));
   if (!isGatewayRunning(desk.runtime)) return say(`The message is kept until the gateway starts. ${NO_GATEWAY}`);
   await awaitDelivery(desk, await endOf(desk, asked));

@@ -4,10 +4,10 @@ import { backlog } from "../../gateway/backlog.ts";
 import { GATEWAY_SCHEMA, type Tables } from "../../gateway/schema.ts";
 import type { ListenOptions } from "../../http/listen.ts";
 import { openStore } from "../../store/database.ts";
-import { tryLock } from "../../store/lock.ts";
+import { isGatewayRunning } from "../gateway-lock.ts";
 import { print, printJson } from "../output.ts";
 import { startRuntime, stopRequested } from "../start.ts";
-import { gatewayLockPath, loadAndWarn, lockHome, startGateway } from "../wire-gateway.ts";
+import { loadAndWarn, lockHome, startGateway } from "../wire-gateway.ts";
 
 export async function run(command: Command): Promise<void> {
   const stopped = stopRequested();
@@ -46,9 +46,7 @@ export async function run(command: Command): Promise<void> {
 
 export async function status(command: Command): Promise<void> {
   const runtime = startRuntime(command);
-  const release = tryLock(gatewayLockPath(runtime));
-  release?.();
-  const running = release === undefined;
+  const running = isGatewayRunning(runtime);
   const store = await openStore<Tables>(runtime, GATEWAY_SCHEMA);
   const { unanswered, undelivered } = await backlog(store.db).finally(() => store.close());
   if (!running) process.exitCode = 1;
