@@ -46,7 +46,7 @@ test("a job that could not work is refused when it is made", async () => {
     [["1h", "x", "--deliver", "telegram"], "is not configured"],
     [["1h", "x", "--timezone", "Paris"], "not an IANA time zone"],
   ]) {
-    expect(await run(home, ["cron", "create", ...words])).toMatchObject({
+    expect(await run(home, ["cron", "create", words].flat())).toMatchObject({
       code: 2,
       stderr: expect.stringContaining(expected),
     });
