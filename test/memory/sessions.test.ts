@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseQuery } from "../../src/gateway/sessions/terms.ts";
+import { parseQuery } from "../../src/search/terms.ts";
 import { CHANNEL, FRIEND, GUILD, OTHER_CHANNEL, OWNER } from "../fakes/discord/index.ts";
 import { storeHistory } from "../support/history.ts";
 import { doing, startObedient } from "./support.ts";

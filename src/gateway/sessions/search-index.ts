@@ -13,7 +13,7 @@ import { openSqlite } from "../../store/sqlite.ts";
 import type { Db } from "../schema.ts";
 import type { Reach } from "./audience.ts";
 import { POSITION, readSaid, type Said } from "./said.ts";
-import { termsIn } from "./terms.ts";
+import { termsIn } from "../../search/terms.ts";
 
 /** Small enough that turns go on beside a long build. */
 const BATCH = 1000;

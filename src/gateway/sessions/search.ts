@@ -4,7 +4,7 @@ import type { Db } from "../schema.ts";
 import { reaches, type Reach } from "./audience.ts";
 import { POSITION, readSaid, type Said } from "./said.ts";
 import { findPositions, latestPositions, type History } from "./search-index.ts";
-import { excerptOf, parseQuery } from "./terms.ts";
+import { excerptOf, parseQuery } from "../../search/terms.ts";
 
 const PAGE = 50;
 const HITS_PER_SESSION = 3;

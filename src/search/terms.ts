@@ -1,5 +1,5 @@
 // Messages and queries as the terms that they are compared by: stems, without letter case or accents.
-import { termsOf, wordsOf } from "../../search/words.ts";
+import { termsOf, wordsOf } from "./words.ts";
 
 const MAX_QUERY_CHARACTERS = 1000;
 const MAX_QUERY_PARTS = 16;
