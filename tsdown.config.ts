@@ -3,7 +3,11 @@ import { defineConfig } from "tsdown";
 
 // Every library is bundled, so an install has no dependencies. Each `import()` becomes a chunk that loads on first use.
 export default defineConfig({
-  entry: { main: "src/cli/main.ts", sandbox: "src/hub/sandbox/worker.ts" },
+  entry: {
+    main: "src/cli/main.ts",
+    "file-search": "src/agent/workspace/search-worker.ts",
+    sandbox: "src/hub/sandbox/worker.ts",
+  },
   copy: ["node_modules/@jitl/quickjs-wasmfile-release-sync/dist/emscripten-module.wasm"],
   platform: "node",
   target: "node24",

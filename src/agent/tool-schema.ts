@@ -12,6 +12,10 @@ export function oneOf(...words: string[]): JsonObject {
   return { type: "string", enum: words };
 }
 
+export function arrayOf(items: JsonObject): JsonObject {
+  return { type: "array", items };
+}
+
 export function objectOf(required: Properties, optional: Properties = {}): JsonObject {
   const names = Object.keys(required);
   return { type: "object", properties: { ...required, ...optional }, ...(names.length > 0 && { required: names }) };

@@ -30,6 +30,7 @@ export interface Transcript {
   dropImages(): Promise<boolean>;
 }
 
+const IMAGE_NOTE = "\n[An image was here. The model's provider refused it, so it is left out.]";
 const INTERRUPTED =
   "Interrupted: this call may or may not have run. Check before you repeat anything with side effects.";
 
@@ -48,4 +49,12 @@ export function requestMessages({ summary, messages }: Transcript): Message[] {
     open = calls.map(({ id, name }) => ({ role: "tool", callId: id, name, content: INTERRUPTED, isError: true }));
   }
   return [...paired, ...open];
+}
+
+export function dropImagesOf(message: StoredMessage): StoredMessage {
+  if (message.role !== "assistant" && message.images) {
+    message.content += IMAGE_NOTE;
+    delete message.images;
+  }
+  return message;
 }

@@ -2,10 +2,17 @@ import { cronFeature } from "../cron/feature.ts";
 import { clarify } from "../gateway/clarify.ts";
 import type { Feature, FeatureParts } from "../gateway/feature.ts";
 import { memoryFeature } from "../gateway/memory-feature.ts";
+import { workspaceFeature } from "../gateway/workspace-feature.ts";
 
 /** Every feature of the agent, in the order in which the model sees their tools. */
 export async function openFeatures(parts: FeatureParts): Promise<Feature[]> {
-  return [{ toolsets: { clarify: () => [clarify] } }, memoryFeature(parts), cronFeature(parts), await discord(parts)];
+  return [
+    { toolsets: { clarify: () => [clarify] } },
+    memoryFeature(parts),
+    cronFeature(parts),
+    workspaceFeature(parts),
+    await discord(parts),
+  ];
 }
 
 async function discord({ runtime, config, isService }: FeatureParts): Promise<Feature> {

@@ -58,8 +58,9 @@ export async function answer(services: Services, running: Running): Promise<void
     clearInterval(reminder);
   }
 
+  const answered = await outgoing(turn, reply);
   await view?.end("answered");
-  await outbox.post({ ...to, ...outgoing(turn, reply) }, async (trx) => {
+  await outbox.post({ ...to, ...answered }, async (trx) => {
     await turn.transcript.write(trx, [reply.message], reply);
     await inbox.finish(message.key, "answered", trx);
   });
@@ -121,8 +122,9 @@ async function merge({ db, inbox, channels }: Services, talk: StoredTalk, claime
   await channels.get(message.address.channel)?.watch?.(message, replyIdOf(message), false).end("answered");
 }
 
-function outgoing({ transcript, runtime }: StoredTalk, { message, usage, truncated }: ModelReply): Outgoing {
-  const { text, files } = withFiles(runtime.home, withoutStamp(message.content), transcript.ofTurn);
+async function outgoing(turn: Turn & StoredTalk, { message, usage, truncated }: ModelReply): Promise<Outgoing> {
+  const { transcript } = turn;
+  const { text, files } = await withFiles(turn, withoutStamp(message.content));
   const remarks = [
     truncated && "The model reached its output limit, so this answer is cut short.",
     transcript.imagesDropped && "The model's provider refused an image, so I went on without the images.",

@@ -1,29 +1,34 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, join, sep } from "node:path";
 import type { SavedFile } from "../agent/tool.ts";
-import type { StoredMessage } from "../agent/transcript.ts";
+import type { Turn } from "../agent/turn.ts";
 
 const MEDIA = /^[ \t]*`?MEDIA:[ \t]*([^\n`]+)`?[ \t]*$/gm;
-/** The only folders of the home from which a reply may take a file. */
-const OPEN_FOLDERS = ["cache/attachments", "workspace"];
 
 /** An answer's files: those that the turn's tools made, and those that its text names on a `MEDIA:<path>` line. */
-export function withFiles(
-  home: string,
-  answer: string,
-  ofTurn: readonly StoredMessage[],
-): { text: string; files: SavedFile[] } {
-  const files = new Map(ofTurn.flatMap((message) => message.files ?? []).map((file) => [file.path, file]));
-  const text = answer.replace(MEDIA, (_line, named: string) => {
+export async function withFiles(turn: Turn, answer: string): Promise<{ text: string; files: SavedFile[] }> {
+  const made = turn.transcript.ofTurn.flatMap((message) => message.files ?? []);
+  const files = new Map(made.map((file) => [file.path, file]));
+  for (const [, named = ""] of answer.matchAll(MEDIA)) {
     const path = named.trim();
-    if (!isOpen(home, path)) return `*${basename(path)} is not a file that I may send.*`;
-    if (!files.has(path)) files.set(path, { name: basename(path), path });
-    return "";
-  });
+    const sendable = files.has(path) ? undefined : await sendablePath(turn, path);
+    if (sendable) files.set(path, { name: basename(path), path: sendable });
+  }
+  const text = answer.replace(MEDIA, (_line, named: string) =>
+    files.has(named.trim()) ? "" : `*${basename(named.trim())} is not a file that I may send.*`,
+  );
   return { text: text.trim() ? text : "Here is the file.", files: [...files.values()] };
 }
 
-function isOpen(home: string, path: string): boolean {
-  if (!existsSync(path) || !statSync(path).isFile()) return false;
-  return OPEN_FOLDERS.some((folder) => realpathSync(path).startsWith(join(realpathSync(home), folder) + sep));
+/** A reply may take an attachment, and a file of the workspace if its turn may read there. */
+async function sendablePath({ runtime: { home }, config, toolbox }: Turn, path: string): Promise<string | undefined> {
+  const attachments = join(realpathSync(home), "cache/attachments");
+  try {
+    const real = existsSync(path) ? realpathSync(path) : "";
+    if (real.startsWith(attachments + sep) && statSync(real).isFile()) return real;
+    if (!toolbox.resolve("read_file", {}) && !toolbox.resolve("terminal", {})) return undefined;
+    return await (await import("../agent/workspace/copy-out.ts")).copyOut(home, config, path, attachments);
+  } catch {
+    return undefined;
+  }
 }

@@ -34,7 +34,11 @@ export interface Tables {
     images_dropped_to: Generated<number>;
     /** The digest of what its system prompt begins with. Null until a turn reads the files. */
     briefing: string | null;
+    /** The agent's to-do list. */
+    todos: string | null;
   };
+  /** The steps of delegated tasks. `turn` is the inbox key of the turn that they work for. */
+  child_steps: { scope: string; seq: number; turn: string; body: string };
   briefings: { digest: string; text: string };
   /** Changes to memory, skills and AGENTS.md that the agent made or asked for. */
   writes: {
@@ -128,7 +132,15 @@ async function createTables({ schema }: Kysely<unknown>): Promise<void> {
       .addColumn("summary", "text")
       .addColumn("summarised_to", "integer", fromZero)
       .addColumn("images_dropped_to", "integer", fromZero)
-      .addColumn("briefing", "text"),
+      .addColumn("briefing", "text")
+      .addColumn("todos", "text"),
+    schema
+      .createTable("child_steps")
+      .addColumn("scope", "text", required)
+      .addColumn("seq", "integer", required)
+      .addColumn("turn", "text", required)
+      .addColumn("body", "text", required)
+      .addPrimaryKeyConstraint("child_steps_key", ["scope", "seq"]),
     schema
       .createIndex("conversations_current")
       .on("conversations")

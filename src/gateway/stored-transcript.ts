@@ -1,4 +1,4 @@
-import type { StoredMessage, Transcript } from "../agent/transcript.ts";
+import { dropImagesOf, type StoredMessage, type Transcript } from "../agent/transcript.ts";
 import type { ModelReply, Usage } from "../model/types.ts";
 import { localTime } from "../runtime/time.ts";
 import { storeBriefing, storedBriefing } from "./briefings.ts";
@@ -6,8 +6,6 @@ import type { Conversation } from "./conversations.ts";
 import type { Claimed } from "./inbox.ts";
 import type { Db } from "./schema.ts";
 import type { Services } from "./services.ts";
-
-const IMAGE_NOTE = "\n[An image was here. The model's provider refused it, so it is left out.]";
 
 /** A conversation in the database, opened for one turn. Only what the model is shown is read. */
 export class StoredTranscript implements Transcript {
@@ -120,7 +118,9 @@ export class StoredTranscript implements Transcript {
   }
 
   async compact(count: number, text: string): Promise<void> {
-    const summary = this.#services.runtime.secrets.mask(text);
+    // With a count of 0 the summary itself is being cut down, and must not grow again.
+    const todos = count > 0 ? await (await import("./todo.ts")).openTodos(this.#services.db, this.#conversation) : "";
+    const summary = this.#services.runtime.secrets.mask(text) + todos;
     // No provider's cache outlives a compaction, so the next turn may as well read today's memory and skills.
     await this.#update({ summary, summarised_to: this.#seqOf(this.messages[count - 1]), briefing: null });
     this.summary = summary;
@@ -182,12 +182,4 @@ export class StoredTranscript implements Transcript {
       .where("id", "=", this.#conversation)
       .execute();
   }
-}
-
-function dropImagesOf(message: StoredMessage): StoredMessage {
-  if (message.role !== "assistant" && message.images) {
-    message.content += IMAGE_NOTE;
-    delete message.images;
-  }
-  return message;
 }

@@ -7,7 +7,7 @@ import { TalariaError } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import { MASK } from "../../runtime/secrets.ts";
 import { shorten } from "../../runtime/text.ts";
-import { readArguments } from "../arguments.ts";
+import { parseArguments } from "../arguments.ts";
 import type { ToolContext, ToolResult } from "../tool.ts";
 import { nameOf, openInside, readLocated, writeLocated } from "./access.ts";
 import { boundsOf, instructionsOf, isInstructions, locate, type Bounds } from "./bounds.ts";
@@ -30,7 +30,7 @@ const Patch = z.object({
 });
 
 export async function readFile(args: JsonObject, { turn, signal }: ToolContext): Promise<ToolResult> {
-  const { path: given, offset, limit } = readArguments(Read, args);
+  const { path: given, offset, limit } = parseArguments(Read, args);
   const { max_bytes, max_lines, max_line_length } = turn.config.tool_output;
   const first = Math.max(1, Math.floor(offset));
   const wanted = Math.min(limit || max_lines, max_lines);
@@ -62,7 +62,7 @@ export async function readFile(args: JsonObject, { turn, signal }: ToolContext):
 }
 
 export async function writeFile(args: JsonObject, context: ToolContext): Promise<ToolResult> {
-  const { path: given, content: text } = readArguments(Write, args);
+  const { path: given, content: text } = parseArguments(Write, args);
   const target = targetOf(given, context);
   const { old } = target;
   const format = old && old.encoding !== "latin1" ? old : ({ encoding: "utf-8", hasBom: false } as const);
@@ -70,7 +70,7 @@ export async function writeFile(args: JsonObject, context: ToolContext): Promise
 }
 
 export async function patchFile(args: JsonObject, context: ToolContext): Promise<ToolResult> {
-  const { path: given, old_string, new_string, replace_all } = readArguments(Patch, args);
+  const { path: given, old_string, new_string, replace_all } = parseArguments(Patch, args);
   const target = targetOf(given, context);
   if (!target.old) throw new TalariaError("not_text", `${given} does not exist, or is not text.`);
   const { text, count } = replaceIn(target.old.text, old_string, new_string, replace_all);

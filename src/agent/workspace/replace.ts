@@ -53,7 +53,11 @@ function looseEdits(text: string, old: string, fresh: string): Edit[] {
     const first = lineStarts.get(position) ?? 0;
     const last = first + oldLines.length - 1;
     const end = (starts[last] ?? 0) + (lines[last] ?? "").replace(/\r$/, "").length;
-    const body = reindent(fresh.replace(/^\r?\n/, "").replace(/\r?\n$/, ""), indentOf(old), indentOf(lines[first] ?? ""));
+    const body = reindent(
+      fresh.replace(/^\r?\n/, "").replace(/\r?\n$/, ""),
+      indentOf(old),
+      indentOf(lines[first] ?? ""),
+    );
     return { start: starts[first] ?? 0, end, text: body };
   });
 }

@@ -43,7 +43,10 @@ export async function findSandbox({ log }: Runtime, { root }: Bounds): Promise<s
   } catch (error) {
     cause = (error as { stderr?: string }).stderr?.trim() || "bubblewrap did not start.";
   }
-  log.warn({ cause }, "There is no sandbox, so commands need approval. It takes Linux, bubblewrap 0.8 and user namespaces.");
+  log.warn(
+    { cause },
+    "There is no sandbox, so commands need approval. It takes Linux, bubblewrap 0.8 and user namespaces.",
+  );
   return undefined;
 }
 
@@ -63,7 +66,9 @@ export function sandboxArguments(home: string, bounds: Bounds, folder: string, h
     // A mount cannot be renamed, but a folder above it can, which would carry it out from under its cover.
     ...[root, ...foldersAbove(root, [...closed, ...readOnly])].map((path): Mount => [path, "--bind", path]),
     ...system,
-    ...closed.map((path): Mount => (closedFolders.includes(path) ? [path, "--tmpfs"] : [path, "--ro-bind", "/dev/null"])),
+    ...closed.map((path): Mount =>
+      closedFolders.includes(path) ? [path, "--tmpfs"] : [path, "--ro-bind", "/dev/null"],
+    ),
     ...readOnly.map((path): Mount => [path, "--ro-bind", path]),
     ...skills.filter(({ real }) => real !== realHome).map(({ path, real }): Mount => [path, "--ro-bind", real]),
   ];
@@ -103,7 +108,11 @@ function plainInstructions(bounds: Bounds): string {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats) writeFileSync(path, "", { flag: "wx" });
   if (!stats?.isSymbolicLink()) return path;
-  throw new TalariaError("workspace_invalid", "The workspace's AGENTS.md is a link, which the sandbox cannot protect.", {
-    hint: "The owner must replace it with a regular file.",
-  });
+  throw new TalariaError(
+    "workspace_invalid",
+    "The workspace's AGENTS.md is a link, which the sandbox cannot protect.",
+    {
+      hint: "The owner must replace it with a regular file.",
+    },
+  );
 }

@@ -95,7 +95,9 @@ function* hits(): Generator<string[]> {
 
 function search(): Found {
   try {
-    const page = hits().drop(query.offset).take(query.limit + 1);
+    const page = hits()
+      .drop(query.offset)
+      .take(query.limit + 1);
     return { hits: page.toArray(), unread };
   } catch (error) {
     return { fault: explain(error) };

@@ -5,7 +5,7 @@ import * as z from "zod";
 import { amount, choice } from "../../config/fields.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import { shorten } from "../../runtime/text.ts";
-import { readArguments } from "../arguments.ts";
+import { parseArguments } from "../arguments.ts";
 import type { ToolContext, ToolResult } from "../tool.ts";
 import { boundsOf, locate, type Bounds } from "./bounds.ts";
 
@@ -30,7 +30,7 @@ export type Query = z.output<typeof Search> & { bounds: Bounds };
 export type Found = { hits: string[][]; unread: number } | { fault: string };
 
 export async function searchFiles(args: JsonObject, { turn, signal }: ToolContext): Promise<ToolResult> {
-  const asked = readArguments(Search, args);
+  const asked = parseArguments(Search, args);
   const bounds = boundsOf(turn.runtime.home, turn.config);
   const seconds = Math.min(turn.config.terminal.timeout || MAX_SECONDS, MAX_SECONDS);
   const found = await search({ ...asked, bounds, path: locate(bounds, asked.path) }, seconds, signal);

@@ -9,7 +9,7 @@ import { TalariaError } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import { shorten } from "../../runtime/text.ts";
 import { timerMs, unlessAborted, within } from "../../runtime/time.ts";
-import { readArguments } from "../arguments.ts";
+import { parseArguments } from "../arguments.ts";
 import type { Ruling, ToolContext, ToolResult } from "../tool.ts";
 import type { Turn } from "../turn.ts";
 import { boundsOf, locate } from "./bounds.ts";
@@ -54,13 +54,13 @@ export class Terminal {
   #sandbox: Promise<string | undefined> | undefined;
 
   async judgeRun(args: JsonObject, turn: Turn): Promise<Ruling> {
-    const { command, network } = readArguments(Run, args);
+    const { command, network } = parseArguments(Run, args);
     return rulingOn(command, await this.#reachOf(network, turn), turn.config);
   }
 
   /** What is typed into a process may be a command too. */
   judgeManage(args: JsonObject, turn: Turn): Ruling {
-    const { action, session_id, data } = readArguments(Manage, args);
+    const { action, session_id, data } = parseArguments(Manage, args);
     if (action !== "write" && action !== "submit") return { verdict: "allow" };
     const { reach, text } = this.#find(session_id, turn);
     const ruling = rulingOn(data, reach, turn.config);
@@ -68,7 +68,7 @@ export class Terminal {
   }
 
   async run(args: JsonObject, { turn, signal }: ToolContext): Promise<ToolResult> {
-    const asked = readArguments(Run, args);
+    const asked = parseArguments(Run, args);
     const reach = await this.#reachOf(asked.network, turn);
     const sandbox = await this.#sandbox;
     signal.throwIfAborted();
@@ -76,7 +76,13 @@ export class Terminal {
     const command = launch(asked, sandbox, reach, turn);
     if (asked.background) {
       const id = `proc_${randomBytes(4).toString("hex")}`;
-      this.#background.set(id, { command, text: asked.command, conversation: turn.origin.conversation, reach, seen: 0 });
+      this.#background.set(id, {
+        command,
+        text: asked.command,
+        conversation: turn.origin.conversation,
+        reach,
+        seen: 0,
+      });
       return { text: `Started, with session_id ${id}. You are not told when it ends: use process.` };
     }
     try {
@@ -88,7 +94,7 @@ export class Terminal {
   }
 
   async manage(args: JsonObject, { turn, signal }: ToolContext): Promise<ToolResult> {
-    const { action, session_id, data, timeout } = readArguments(Manage, args);
+    const { action, session_id, data, timeout } = parseArguments(Manage, args);
     if (action === "list") {
       const lines = [...this.#background]
         .filter(([, { conversation }]) => conversation === turn.origin.conversation)
@@ -145,11 +151,16 @@ function rulingOn(command: string, reach: Reach, { approvals, terminal }: Config
   return isAllowed[reach] ? { verdict: "allow" } : { verdict: "ask", grant: `terminal:${reach}` };
 }
 
-function launch(asked: z.output<typeof Run>, sandbox: string | undefined, reach: Reach, { runtime, config }: Turn): Command {
+function launch(
+  asked: z.output<typeof Run>,
+  sandbox: string | undefined,
+  reach: Reach,
+  { runtime, config }: Turn,
+): Command {
   const bounds = boundsOf(runtime.home, config);
   const folder = locate(bounds, asked.workdir);
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
-    throw new TalariaError("bad_arguments", `workdir: ${asked.workdir} is not a folder.`);
+    throw new TalariaError("invalid_arguments", `workdir: ${asked.workdir} is not a folder.`);
   const passed = Object.fromEntries(config.terminal.env_passthrough.map((name) => [name, runtime.env[name]]));
   const base = sandbox ? { ...SANDBOX_VARIABLES, LANG: "C.UTF-8" } : baseEnvironment();
   const around = sandbox ? [sandbox, ...sandboxArguments(runtime.home, bounds, folder, reach === "network")] : [];

@@ -51,7 +51,9 @@ export function* linesOf(descriptor: number): Generator<string[]> {
   const read = (): Buffer => buffer.subarray(0, readSync(descriptor, buffer));
   let chunk = read();
   // The first chunk may end inside a character.
-  const isWhole = [0, 1, 2, 3].some((cut) => (cut === 0 || chunk.length === CHUNK_BYTES) && isUtf8(chunk.subarray(0, chunk.length - cut)));
+  const isWhole = [0, 1, 2, 3].some(
+    (cut) => (cut === 0 || chunk.length === CHUNK_BYTES) && isUtf8(chunk.subarray(0, chunk.length - cut)),
+  );
   const encoding = encodingOf(chunk, isWhole);
   if (encoding === undefined) throw new TalariaError("not_text", "This is a binary file, not text.");
   const decoder = new TextDecoder(encoding);

@@ -48,7 +48,7 @@ const fileTools: Tool[] = [
 
 export function workspaceTools(config: () => Config): {
   toolsets: Record<"file" | "terminal", () => Tool[]>;
-  close(): Promise<void>;
+  close: () => Promise<void>;
 } {
   let opened: Promise<Terminal> | undefined;
   const terminal = (): Promise<Terminal> => (opened ??= import("./terminal.ts").then(({ Terminal }) => new Terminal()));
