@@ -1,5 +1,6 @@
 // The import rules of docs/architecture.md. Each part may import itself, the parts listed for it, and any foundation.
 const below = {
+  hermes: ["cron", "gateway", "agent", "model", "mcp"],
   channels: ["gateway", "agent", "model", "mcp"],
   cron: ["gateway", "agent", "model", "mcp"],
   gateway: ["agent", "model", "mcp"],

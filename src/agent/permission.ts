@@ -1,3 +1,4 @@
+import { isHooked } from "../config/hooks.ts";
 import type { Decision } from "../mcp/governance.ts";
 import { explain } from "../runtime/errors.ts";
 import type { JsonObject } from "../runtime/json.ts";
@@ -37,6 +38,12 @@ export async function refusalOf(turn: Turn, key: string, tool: Tool, args: JsonO
 }
 
 async function rulingOn(turn: Turn, tool: Tool, args: JsonObject): Promise<Ruling> {
+  if (isHooked(turn.config, [tool.schema.name, ...(tool.aliases ?? [])])) {
+    return {
+      verdict: "block",
+      reason: "a pre_tool_call hook in config.yaml guards this tool, and Talaria runs no hooks.",
+    };
+  }
   try {
     return (await tool.judge?.(args, turn)) ?? { verdict: tool.verdict };
   } catch (error) {

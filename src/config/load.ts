@@ -7,6 +7,7 @@ import { namesSecret, type Secrets } from "../runtime/secrets.ts";
 import { agentKeys } from "./agent.ts";
 import { cronKeys } from "./cron.ts";
 import { section } from "./fields.ts";
+import { checkHooks, hookKeys } from "./hooks.ts";
 import { mcpKeys } from "./mcp-servers.ts";
 import { memoryKeys } from "./memory.ts";
 import { modelKeys, readModels, type ModelsSettings } from "./models.ts";
@@ -19,6 +20,7 @@ const ConfigFile = section({
   ...modelKeys,
   ...agentKeys,
   ...cronKeys,
+  ...hookKeys,
   ...mcpKeys,
   ...memoryKeys,
   ...platformKeys,
@@ -31,6 +33,8 @@ export type Config = z.output<typeof ConfigFile> & {
   models: ModelsSettings;
   channels: PlatformsSettings;
   warnings: string[];
+  /** The keys that have no effect here. One warning sums them up. */
+  unused: string[];
 };
 
 export function configPath(home: string): string {
@@ -51,11 +55,13 @@ export function parseConfig(path: string, source: string, env: Env): Config {
   const file = new YamlFile(path, source);
   const keys = file.parse(ConfigFile, file.data(env));
   checkTerminal(keys, path, file);
+  checkHooks(keys, file);
   return {
     ...keys,
     models: readModels(keys, env, file),
     channels: readPlatforms(keys, env, file),
     warnings: file.warnings,
+    unused: file.unused,
   };
 }
 

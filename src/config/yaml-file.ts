@@ -10,11 +10,14 @@ import { MCP_VARIABLES, VARIABLE } from "./variables.ts";
 export type KeyPath = readonly PropertyKey[];
 
 const MAX_LENGTH = 4 * 1024 * 1024;
+const NAMED_UNUSED = 8;
 
 export class YamlFile {
   readonly document: Document.Parsed;
   /** One line each, starting with the file and the line. */
   readonly warnings: string[] = [];
+  /** Dotted keys that the schema does not know. */
+  readonly unused: string[] = [];
   readonly #path: string;
   readonly #lines = new LineCounter();
 
@@ -77,7 +80,7 @@ export class YamlFile {
     this.warnings.push(this.#place(path) + message);
   }
 
-  /** A likely typo gets a line of its own; the other keys of one mapping share a line. */
+  /** A likely typo gets a line of its own. All other keys share one, as a dump of Hermes's defaults has hundreds. */
   #warnOfUnknown(keys: { path: KeyPath; known: string[] }[]): void {
     const others: KeyPath[] = [];
     for (const { path, known } of keys) {
@@ -85,16 +88,18 @@ export class YamlFile {
       if (meant) this.warn(path, `unknown key. Did you mean ${meant}?`);
       else others.push(path);
     }
-    for (const [parent, paths] of Map.groupBy(others, (path) => path.slice(0, -1).join("."))) {
-      const names = paths.map((path) => String(path.at(-1))).join(", ");
-      this.warnings.push(
-        `${this.#at(this.#offsetOf(paths[0] ?? []))}: not used${parent && ` under ${parent}`}: ${names}.`,
-      );
-    }
+    const [first] = others.sort((a, b) => a.length - b.length || this.#offsetOf(a) - this.#offsetOf(b));
+    if (!first) return;
+    const names = others.map((path) => path.join("."));
+    this.unused.push(...names);
+    const more = names.length > NAMED_UNUSED ? ` and ${names.length - NAMED_UNUSED} more (see config check --all)` : "";
+    this.warnings.push(
+      `${this.#at(this.#offsetOf(first))}: not used: ${names.slice(0, NAMED_UNUSED).join(", ")}${more}.`,
+    );
   }
 
   #unset(whole: string, name: string, offset = 0): string {
-    if (!MCP_VARIABLES.has(name))
+    if (!MCP_VARIABLES.has(name) && !this.warnings.some((warning) => warning.includes(`: ${name} is not set.`)))
       this.warnings.push(`${this.#at(offset)}: ${name} is not set. Add it to the home's .env file.`);
     return whole;
   }

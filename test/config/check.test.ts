@@ -27,7 +27,7 @@ test("a typo, an unknown key and an unset variable are warnings", async () => {
     warnings: [
       "config.yaml:3: MISSING is not set. Add it to the home's .env file.",
       "config.yaml:1: timezome: unknown key. Did you mean timezone?",
-      "config.yaml:4: not used under agent: colour, size.",
+      "config.yaml:4: not used: agent.colour, agent.size.",
     ],
   });
 });

@@ -1,7 +1,17 @@
 // Runs the built `talaria` command as a user would. Whatever a test starts here ends with that test.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { hash } from "node:crypto";
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
@@ -84,4 +94,10 @@ export async function serve(home, args, options = {}) {
   const running = start(home, args, options);
   const [, url] = await running.waitFor(/is ready at (http:\/\/[^\s"]+)/);
   return Object.assign(running, { url });
+}
+
+/** Every file under a folder with a hash of its content, to show that nothing changed. */
+export function snapshotOf(folder) {
+  const files = readdirSync(folder, { recursive: true }).filter((name) => statSync(join(folder, name)).isFile());
+  return Object.fromEntries(files.map((name) => [name, hash("sha1", readFileSync(join(folder, name)))]));
 }

@@ -11,17 +11,18 @@ import { startRuntime } from "../start.ts";
 export function check(command: Command): void {
   const runtime = startRuntime(command);
   const file = configPath(runtime.home);
-  let [errors, warnings]: [string[], string[]] = [[], []];
+  let [errors, warnings, unused]: [string[], string[], string[]] = [[], [], []];
   try {
-    warnings = loadConfig(runtime).warnings;
+    ({ warnings, unused } = loadConfig(runtime));
   } catch (error) {
     if (codeOf(error) !== "config_invalid") throw error;
     errors = explain(error).split("\n");
     process.exitCode = 1;
   }
-  if (command.opts().json) return printJson({ file, ok: errors.length === 0, errors, warnings });
+  if (command.opts().json) return printJson({ file, ok: errors.length === 0, errors, warnings, unused });
   for (const error of errors) say(`error: ${error}`);
   for (const warning of warnings) say(`warning: ${warning}`);
+  if (command.opts().all) for (const key of unused) say(`not used: ${key}`);
   if (errors.length === 0)
     print(readText(file) === undefined ? `There is no ${file}; the defaults apply.` : `${file} is valid.`);
 }

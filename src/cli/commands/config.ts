@@ -8,6 +8,7 @@ export function addConfigCommands(program: Command): void {
   config
     .command("check")
     .description("report what is wrong in config.yaml, with its line")
+    .option("--all", "list every key that is not used")
     .option("--json", "print JSON")
     .action(lazy(actions, "check"));
   config.command("get <key>").description("print a key as written, such as model.default").action(lazy(actions, "get"));
