@@ -2,6 +2,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
+import { joinEntries, readEntries } from "../agent/memory/entries.ts";
 import { saveVariable } from "../config/env-file.ts";
 import { explain } from "../runtime/errors.ts";
 import { readText, writePrivateFile } from "../runtime/files.ts";
@@ -9,7 +10,6 @@ import type { Move } from "./move.ts";
 
 const COPIED = ["config.yaml", "SOUL.md", "skills", "scripts", "mcp-tokens"];
 const MEMORIES = ["memories/MEMORY.md", "memories/USER.md"];
-const SEPARATOR = "\n§\n";
 const LEFT_BEHIND = {
   "auth.json": "logins to model providers. Give Talaria an API key, or a proxy such as CLIProxyAPI.",
   plugins: "Hermes plugins are Python, and do not run here.",
@@ -78,13 +78,9 @@ function mergeVariables(move: Move): void {
 }
 
 function mergeMemory(move: Move, file: string): void {
-  function entriesIn(folder: string): string[] {
-    const entries = (readText(join(folder, file)) ?? "").replaceAll("\r\n", "\n").split(SEPARATOR);
-    return entries.map((entry) => entry.trim()).filter(Boolean);
-  }
-  const ours = entriesIn(move.runtime.home);
-  const added = entriesIn(move.source).filter((entry) => !ours.includes(entry));
+  const path = join(move.runtime.home, file);
+  const ours = readEntries(path);
+  const added = readEntries(join(move.source, file)).filter((entry) => !ours.includes(entry));
   move.carried.memories += added.length;
-  if (added.length > 0 && !move.dryRun)
-    writePrivateFile(join(move.runtime.home, file), [...ours, ...added].join(SEPARATOR));
+  if (added.length > 0 && !move.dryRun) writePrivateFile(path, joinEntries([...ours, ...added]));
 }
