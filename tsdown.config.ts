@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { defineConfig } from "tsdown";
+import { licences } from "./scripts/licences.ts";
 
 // Every library is bundled, so an install has no dependencies. Each `import()` becomes a chunk that loads on first use.
 export default defineConfig({
@@ -9,6 +10,7 @@ export default defineConfig({
     sandbox: "src/hub/sandbox/worker.ts",
   },
   copy: ["node_modules/@jitl/quickjs-wasmfile-release-sync/dist/emscripten-module.wasm"],
+  plugins: [licences],
   platform: "node",
   target: "node24",
   // oidc-provider tells its kinds of record apart by the names of their classes.
