@@ -63,12 +63,13 @@ describe.skipIf(trial.status !== 0)("in the sandbox", () => {
     const parent = makeFolder({ "deep/notes.txt": "notes" });
     const agent = await start({
       files: { "skills/greet/SKILL.md": SKILL, "scripts/job.sh": "true" },
-      config: { terminal: { cwd: parent } },
+      config: { terminal: { cwd: parent }, skills: { external_dirs: [`${parent}/more`] } },
       before({ home }) {
         renameSync(join(home, ".env"), join(parent, "keys.env"));
         symlinkSync(join(parent, "keys.env"), join(home, ".env"));
         renameSync(home, join(parent, "deep/home"));
         symlinkSync(join(parent, "deep/home"), home);
+        symlinkSync("deep/home/scripts", join(parent, "more"));
       },
     });
     expect(await agent.run("ls -A deep/home; cat keys.env 2>/dev/null; cat deep/notes.txt")).toBe(
@@ -84,6 +85,21 @@ describe.skipIf(trial.status !== 0)("in the sandbox", () => {
       expect(await agent.run(change), change).toContain("Exit code 1");
     expect(await agent.run("touch deep/new")).toBe("[Exit code 0.]");
     expect(existsSync(join(parent, "deep/new"))).toBe(true);
+  });
+
+  test("skills are read-only wherever they really are, and a link that a command plants shows nothing", async () => {
+    const outside = makeFolder({ "far/SKILL.md": SKILL.replace("greet", "far"), "diary.txt": "private words" });
+    const agent = await start({
+      files: { "workspace/near/SKILL.md": SKILL, "skills/.keep": "" },
+      config: { skills: { external_dirs: ["workspace/later", "workspace/link/skills"] } },
+    });
+    symlinkSync(join(agent.workspace, "near"), join(agent.home, "skills/near"));
+    symlinkSync(join(outside, "far"), join(agent.home, "skills/far"));
+    symlinkSync(makeFolder({ "skills/diary.txt": "private words" }), join(agent.workspace, "link"));
+    expect(await agent.run(`tail -1 ../skills/far/SKILL.md; echo; ls ${outside}`)).toBe("Hello\nfar\n[Exit code 0.]");
+    for (const change of ["touch near/x", "mv near x", "mkdir -p later/new", "cat link/skills/diary.txt"])
+      expect(await agent.run(change), change).toContain("Exit code 1");
+    expect(await agent.call("write_file", { path: "near/SKILL.md", content: "" })).toContain("skill_manage");
   });
 
   test("there is no network until a person allows it, and the hub then still wants its token", async () => {

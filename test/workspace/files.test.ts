@@ -101,6 +101,15 @@ test("a workspace that contains the home shows nothing of it, nor of what it lin
   expect(await agent.call("write_file", { path: "skills/a/SKILL.md", content: "x" })).toContain("skill_manage");
 });
 
+test("a workspace in which the link to the home could be replaced is refused", async () => {
+  const parent = makeFolder();
+  const agent = await startWorkspace({ config: { terminal: { cwd: parent } } });
+  symlinkSync(agent.home, join(parent, "home"));
+  agent.wanted = ["write_file", { path: "a", content: "" }];
+  await run(join(parent, "home"), ["chat", "-q", "Go"]);
+  expect(agent.model.requests.at(-1).text).toContain("holds a link to it");
+});
+
 test("a workspace that is the home itself gives way to its workspace folder", async () => {
   const agent = await startWorkspace({ config: { terminal: { cwd: "~" } } });
   expect(await agent.call("read_file", { path: ".env" })).toBe(".env does not exist.");

@@ -54,6 +54,11 @@ test("a command sees no key, reports its status, and is bounded in time and outp
   expect(await run("echo a; GIT  push origin")).toContain('the owner forbids "git push*"');
 });
 
+test("a ban on the network, which nothing here can enforce, switches commands off", async () => {
+  const agent = await start({ ...ALLOWED, terminal: { network: "off" } });
+  expect(await agent.call("terminal", { command: "echo hi" })).toContain("only a sandbox can enforce");
+});
+
 test("a background process is written to, read and killed, by its own conversation only", async () => {
   const agent = await start(ALLOWED);
   const command = 'while read line; do echo "got $line"; done';

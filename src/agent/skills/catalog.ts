@@ -32,7 +32,7 @@ export function slugOf(name: string): string {
 }
 
 /** The usable skills, by name, and what is wrong with others. Of two with one name, the first found wins. */
-export function findSkills({ home }: Runtime, config: Config): { skills: Skill[]; problems: string[] } {
+export function findSkills({ home }: Pick<Runtime, "home">, config: Config): { skills: Skill[]; problems: string[] } {
   const found = new Map<string, Skill>();
   const problems: string[] = [];
   const disabled = new Set(config.skills.disabled.map(slugOf));

@@ -5,7 +5,7 @@ import type { Config } from "../../config/load.ts";
 import { workspaceOf } from "../../config/terminal.ts";
 import { codeOf, TalariaError } from "../../runtime/errors.ts";
 import { expandTilde, makePrivateFolder } from "../../runtime/files.ts";
-import { skillRoots } from "../skills/catalog.ts";
+import { findSkills, skillRoots } from "../skills/catalog.ts";
 
 /** They show the gateway's own memory and environment. */
 const KERNEL = ["/proc", "/sys", "/dev"];
@@ -18,34 +18,59 @@ export interface Bounds {
   skills: { path: string; real: string }[];
 }
 
+type Area = Pick<Bounds, "root" | "closed">;
+
 export function boundsOf(home: string, config: Config): Bounds {
   const workspace = workspaceOf(home, config);
   makePrivateFolder(workspace);
   const root = realpathSync.native(workspace);
-  const skills = skillRoots(home, config)
-    .filter((path) => existsSync(path))
-    .map((path) => ({ path, real: realpathSync.native(path) }))
-    .filter(({ path, real }) => !mayBePlanted(path, real))
-    .map(({ path, real }) => ({ path: isWithin(root, path) ? real : path, real }));
-
-  /** A link in the workspace can be pointed anywhere by a command. One in the home cannot. */
-  function mayBePlanted(path: string, real: string): boolean {
-    const isOpen = (isWithin(workspace, path) || isWithin(root, path)) && !isWithin(join(home, "skills"), path);
-    return isOpen && !isWithin(root, real);
-  }
-
   // The home may keep its `.env`, say, somewhere else behind a link.
   const linked = readdirSync(home, { withFileTypes: true })
     .filter((entry) => entry.isSymbolicLink() && !["workspace", "skills"].includes(entry.name))
     .map(({ name }) => realPathOf(join(home, name)))
     .filter((path) => path !== root);
-  const closed = [realpathSync.native(home), ...linked, ...KERNEL].filter((path) => isWithin(root, path));
-  if (closed.includes(root)) {
-    throw new TalariaError("workspace_invalid", `The workspace ${workspace} is Talaria's own home.`, {
-      hint: "Set terminal.cwd to another folder.",
-    });
+  const realHome = realpathSync.native(home);
+  const closed = [realHome, ...linked, ...KERNEL].filter((path) => isWithin(root, path));
+  if (closed.includes(root) || settledPath({ root, closed }, home) !== realHome) {
+    throw new TalariaError(
+      "workspace_invalid",
+      `The workspace ${workspace} is Talaria's home, or holds a link to it.`,
+      {
+        hint: "The owner must set terminal.cwd to another folder, or give the home by its real path.",
+      },
+    );
   }
-  return { root, closed, skills };
+  return { root, closed, skills: skillFolders(home, config, { root, closed }) };
+}
+
+function skillFolders(home: string, config: Config, area: Area): Bounds["skills"] {
+  const realHome = realpathSync.native(home);
+  const trusted = (paths: string[]): Bounds["skills"] =>
+    paths
+      .map((path) => ({ path, real: realPathOf(path) }))
+      .filter(({ path, real }) => settledPath(area, path) === real)
+      .filter(({ real }) => !isWithin(real, realHome));
+  const roots = trusted(skillRoots(home, config));
+  // What does not exist cannot be made read-only, and a command could then fill it with skills.
+  for (const { real } of roots) if (isOpen(area, real)) makePrivateFolder(real);
+  const linked = trusted(findSkills({ home }, config).skills.map(({ folder }) => folder))
+    .filter(({ real }) => !roots.some((each) => isWithin(each.real, real)))
+    .map(({ real }) => ({ path: real, real }));
+  return [...roots, ...linked]
+    .filter(({ real }) => existsSync(real))
+    .map(({ path, real }) => ({ path: isWithin(area.root, path) ? real : path, real }));
+}
+
+/** `path` with its links resolved, except those in the workspace, which a command can point anywhere. */
+function settledPath(area: Area, path: string): string {
+  if (path === dirname(path)) return path;
+  const folder = settledPath(area, dirname(path));
+  const entry = join(folder, basename(path));
+  return isOpen(area, folder) ? entry : realPathOf(entry);
+}
+
+function isOpen(area: Area, path: string): boolean {
+  return isWithin(area.root, path) && !isClosed(area, path);
 }
 
 /** The real path of a name that the model gave. It need not exist. Throws if it is out of bounds. */
@@ -62,7 +87,7 @@ export function locate(bounds: Bounds, given: string, purpose: "read" | "write" 
   return path;
 }
 
-export function isClosed({ closed }: Bounds, path: string): boolean {
+export function isClosed({ closed }: Area, path: string): boolean {
   return closed.some((folder) => isWithin(fold(folder), fold(path)));
 }
 

@@ -55,7 +55,7 @@ export function sandboxArguments(home: string, bounds: Bounds, folder: string, h
   const { root, skills } = bounds;
   const instructions = plainInstructions(bounds);
   const realHome = realpathSync(home);
-  const isShown = [...PROGRAMS, ...skills.map(({ path }) => path)].some((shown) => isWithin(shown, realHome));
+  const isShown = PROGRAMS.some((shown) => isWithin(shown, realHome));
   const system = systemMounts();
   const closed = [...new Set([...bounds.closed, ...(isShown ? [realHome] : [])])].filter(
     (path) => existsSync(path) && !system.some(([mounted]) => mounted === path),
@@ -70,7 +70,7 @@ export function sandboxArguments(home: string, bounds: Bounds, folder: string, h
       closedFolders.includes(path) ? [path, "--tmpfs"] : [path, "--ro-bind", "/dev/null"],
     ),
     ...readOnly.map((path): Mount => [path, "--ro-bind", path]),
-    ...skills.filter(({ real }) => real !== realHome).map(({ path, real }): Mount => [path, "--ro-bind", real]),
+    ...skills.map(({ path, real }): Mount => [path, "--ro-bind", real]),
   ];
   const sealed = ["/dev", ...closedFolders, ...(root === "/" ? [] : ["/"])].flatMap((path) => ["--remount-ro", path]);
   const network = hasNetwork ? ["--share-net"] : [];

@@ -147,6 +147,11 @@ function rulingOn(command: string, reach: Reach, { approvals, terminal }: Config
   if (rule !== undefined) return { verdict: "block", reason: `the owner forbids "${rule}". Do not work around it.` };
   if (reach === "network" && terminal.network === "off")
     return { verdict: "block", reason: "the owner has switched off the network for commands (terminal.network)." };
+  if (reach === "unsandboxed" && terminal.network === "off")
+    return {
+      verdict: "block",
+      reason: "terminal.network is off, and only a sandbox can enforce that. There is none here.",
+    };
   const isAllowed = { workspace: true, network: terminal.network === "on", unsandboxed: approvals.mode === "off" };
   return isAllowed[reach] ? { verdict: "allow" } : { verdict: "ask", grant: `terminal:${reach}` };
 }
