@@ -2,8 +2,8 @@
 import type { StoredMessage } from "./transcript.ts";
 import type { Turn } from "./turn.ts";
 
-/** Their results hold only the person's words, the model's own, or what was already let into memory and skills. */
-const OWN_TOOLS = new Set(["memory", "skills_list", "skill_view", "skill_manage", "clarify", "todo", "todo_list"]);
+/** Their results hold only what was already let into memory and skills. */
+const OWN_TOOLS = new Set(["memory", "skills_list", "skill_view", "skill_manage", "todo_list"]);
 
 /** The first thing in the model's context that does not come from the person whom it works for, if there is any. */
 export function untrustedInput({ transcript, origin }: Turn): string | undefined {

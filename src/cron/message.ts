@@ -40,6 +40,7 @@ export async function messageOf(parts: CronParts, run: Run, scriptOutput: string
     model: [job.model, { model, provider }].find((choice) => choice?.model ?? choice?.provider),
     limits: { platforms, lists: job.toolsets ? [...lists, job.toolsets] : lists },
     untrusted: true,
+    room: job.id,
     keepsGrants: true,
     resumeBy: resumeBy(run, config),
   };

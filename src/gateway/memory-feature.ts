@@ -1,30 +1,21 @@
 // Memory, skills and past conversations, as tools and commands. Each loads at its first use.
 import { notebooks } from "../agent/memory/entries.ts";
+import { integer, oneOf, schemaOf, string } from "../agent/tool-schema.ts";
 import type { Tool } from "../agent/tool.ts";
-import type { JsonObject } from "../runtime/json.ts";
 import type { ChatCommand } from "./commands/command.ts";
 import type { Feature, FeatureParts } from "./feature.ts";
 import { keepPruning } from "./sessions/retention.ts";
 
-const string = { type: "string" };
-const integer = { type: "integer" };
-
-function schema(name: string, description: string, properties: JsonObject, required?: string[]): Tool["schema"] {
-  return { name, description, parameters: { type: "object", properties, required } };
-}
-
 const memory: Tool = {
-  schema: schema(
+  schema: schemaOf(
     "memory",
     "Keep short, lasting facts for later conversations: about the person (target user) or your own notes (memory). " +
       "Save preferences and corrections unasked. old_text is part of the entry to replace or remove.",
     {
-      action: { ...string, enum: ["add", "replace", "remove"] },
-      target: { ...string, enum: ["memory", "user"] },
-      content: string,
-      old_text: string,
+      action: oneOf("add", "replace", "remove"),
+      target: oneOf("memory", "user"),
     },
-    ["action", "target"],
+    { content: string, old_text: string },
   ),
   readOnly: false,
   verdict: "allow",
@@ -33,32 +24,33 @@ const memory: Tool = {
 
 const skillTools: Tool[] = [
   {
-    schema: schema("skills_list", "List or search your skills.", { query: string, category: string }),
+    schema: schemaOf("skills_list", "List or search your skills.", {}, { query: string, category: string }),
     readOnly: true,
     verdict: "allow",
     run: async (args, context) => (await import("../agent/skills/read.ts")).listSkills(args, context),
   },
   {
-    schema: schema("skill_view", "Read a skill, or one of its files.", { name: string, file_path: string }, ["name"]),
+    schema: schemaOf("skill_view", "Read a skill, or one of its files.", { name: string }, { file_path: string }),
     readOnly: true,
     verdict: "allow",
     run: async (args, context) => (await import("../agent/skills/read.ts")).viewSkill(args, context),
   },
   {
-    schema: schema(
+    schema: schemaOf(
       "skill_manage",
       "Save a reusable procedure as a skill, or change one. content is the whole file; SKILL.md starts with YAML " +
         "front matter (name, description). patch takes old_string and new_string.",
       {
-        action: { ...string, enum: ["create", "edit", "patch", "delete", "write_file", "remove_file"] },
+        action: oneOf("create", "edit", "patch", "delete", "write_file", "remove_file"),
         name: string,
+      },
+      {
         content: string,
         category: string,
         file_path: string,
         old_string: string,
         new_string: string,
       },
-      ["action", "name"],
     ),
     readOnly: false,
     verdict: "allow",
@@ -86,10 +78,11 @@ const commands: ChatCommand[] = [
 export function memoryFeature(parts: FeatureParts): Feature {
   const { runtime, config, db, isService } = parts;
   const sessionSearch: Tool = {
-    schema: schema(
+    schema: schemaOf(
       "session_search",
       'Search past conversations (keywords, "phrase", OR) before saying that you do not recall. With session_id, ' +
         "read one around a message. With neither, list the latest.",
+      {},
       { query: string, limit: integer, session_id: string, around_message_id: integer },
     ),
     readOnly: true,

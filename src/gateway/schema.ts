@@ -43,7 +43,7 @@ export interface Tables {
   /** Changes to memory, skills and AGENTS.md that the agent made or asked for. */
   writes: {
     id: number;
-    /** The key of the tool call. */
+    /** The digest of the tool call's key and of the change. */
     call: string;
     change: string;
     state: "held" | "applied" | "rejected" | "undone";

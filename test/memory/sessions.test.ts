@@ -161,3 +161,19 @@ test("conversations are listed, shown, exported, deleted and pruned", async () =
   await agent.restart();
   await expect.poll(() => agent.rows("select id from conversations where channel = 'cli'")).toEqual([{ id: "recent" }]);
 });
+
+test("a job finds its own earlier runs and nothing else, and what it wants to remember is held", async () => {
+  const agent = await startObedient();
+  await agent.ask("Walrus in private");
+  const search = doing(["session_search", { query: "walrus" }]);
+  const remember = doing(["memory", { action: "add", target: "memory", content: "Walrus" }]);
+  for (const [name, prompt] of Object.entries({ search, remember }))
+    await agent.cli("cron", "create", "0 7 1 1 *", prompt, "--name", name, "--deliver", "local");
+  const output = async (name) => (await agent.cli("cron", "run", name)).stdout;
+
+  expect(await output("remember")).toContain("held as write 1");
+  expect(await output("search")).toContain("Nothing was found");
+  const second = await output("search");
+  expect(second).toContain('Job "search"');
+  expect(second).not.toMatch(/in private|remember/);
+});

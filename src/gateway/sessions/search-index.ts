@@ -16,7 +16,7 @@ import { POSITION, readSaid, type Said } from "./said.ts";
 import { termsIn } from "../../search/terms.ts";
 
 /** Small enough that turns go on beside a long build. */
-const BATCH = 1000;
+const BATCH = 500;
 const LOCK_WAIT_MS = 600_000;
 /** Of a word that is in more messages than this, the latest are ranked. */
 const MAX_CANDIDATES = 1000;
@@ -53,12 +53,15 @@ export async function dropIndex({ home }: Runtime, alongside?: () => Promise<voi
 export async function findPositions(history: History, expressions: string[], reach: Reach): Promise<number[]> {
   const scores = await withIndex(history, (index) => {
     const sums = new Map<number, number>();
-    const find = index.prepare(
-      "select rowid, bm25(words, 1, 0) as score from words where words match ? order by rowid desc limit ?",
+    // A query of its own, since bm25 counts every message of each term, and an audience can have nearly all of them.
+    const rank = index.prepare(
+      `select rowid, bm25(words) as score from words
+       where words match ? and rowid >= ? and +rowid in (select value from json_each(?))`,
     );
-    for (const expression of expressions) {
-      const match = [`text: (${expression})`, reach && audienceMatch(reach)].filter(Boolean).join(" AND ");
-      for (const { rowid, score } of find.all(match, MAX_CANDIDATES))
+    for (const match of expressions.map((expression) => `text: (${expression})`)) {
+      const positions = latestMatches(index, match, reach);
+      const oldest = positions.at(-1);
+      for (const { rowid, score } of oldest ? rank.all(match, BigInt(oldest), JSON.stringify(positions)) : [])
         sums.set(Number(rowid), (sums.get(Number(rowid)) ?? 0) + Number(score));
     }
     return sums;
@@ -68,16 +71,15 @@ export async function findPositions(history: History, expressions: string[], rea
 
 /** The positions of the messages within reach that were stored last. */
 export async function latestPositions(history: History, reach: Reach): Promise<number[]> {
-  const rows = await withIndex(history, (index) =>
-    index
-      .prepare(`select rowid from words ${reach ? "where words match ?" : ""} order by rowid desc limit ?`)
-      .all(...(reach ? [audienceMatch(reach)] : []), MAX_CANDIDATES),
-  );
-  return rows.map(({ rowid }) => Number(rowid));
+  return await withIndex(history, (index) => latestMatches(index, undefined, reach));
 }
 
-function audienceMatch(reach: readonly string[]): string {
-  return `audience: (${reach.map(tokenOf).join(" OR ")})`;
+function latestMatches(index: DatabaseSync, words: string | undefined, reach: Reach): number[] {
+  const match = [words, reach && `audience: (${reach.map(tokenOf).join(" OR ")})`].filter(Boolean).join(" AND ");
+  return index
+    .prepare(`select rowid from words ${match && "where words match ?"} order by rowid desc limit ${MAX_CANDIDATES}`)
+    .all(...(match ? [match] : []))
+    .map(({ rowid }) => Number(rowid));
 }
 
 function tokenOf(label: string): string {

@@ -2,6 +2,7 @@
 import { join, relative, resolve } from "node:path";
 import type { Selectable } from "kysely";
 import { applyChange, differenceOf, reversed, type Change } from "../../agent/change.ts";
+import { digest } from "../../runtime/digest.ts";
 import { TalariaError } from "../../runtime/errors.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { withLock } from "../../store/lock.ts";
@@ -27,16 +28,17 @@ export class Ledger {
   async hold(wanted: Change, source: Source, { bounded }: { bounded: boolean }): Promise<Write> {
     const { home, now } = this.#runtime;
     const change = JSON.stringify(withPaths(wanted, (path) => relative(home, path)));
+    const call = digest(source.call + change);
     return await this.#db.transaction().execute(async (trx) => {
       const writes = trx.selectFrom("writes").selectAll();
-      const again = await writes.where("call", "=", source.call).executeTakeFirst();
+      const again = await writes.where("call", "=", call).executeTakeFirst();
       const held = await writes.where("state", "=", "held").execute();
       const same = again ?? held.find((write) => write.change === change);
       if (same) return same;
       if (bounded && held.length >= MAX_HELD)
         throw new TalariaError("limit", `Not saved: ${MAX_HELD} writes already wait for the owner's approval.`);
       const last = await writes.orderBy("id", "desc").limit(1).executeTakeFirst();
-      const row = { ...source, id: (last?.id ?? 0) + 1, change, state: "held" as const, created_at: now() };
+      const row = { ...source, call, id: (last?.id ?? 0) + 1, change, state: "held" as const, created_at: now() };
       return await trx.insertInto("writes").values(row).returningAll().executeTakeFirstOrThrow();
     });
   }
