@@ -37,7 +37,7 @@ test("a search is blind to accents, case and endings, and a conversation can be 
   expect(await agent.call("session_search", {})).toContain("The kayak is not red");
 });
 
-test("any text makes a query that the index accepts", () => {
+test("any text makes a query that the index accepts", async () => {
   using db = new DatabaseSync(":memory:");
   db.exec("create virtual table words using fts5(text, audience, tokenize = 'ascii')");
   db.exec("insert into words values ('plain', 'hidden')");
@@ -52,7 +52,7 @@ test("any text makes a query that the index accepts", () => {
     for (const expression of [...strict, ...loose])
       expect(db.prepare("select * from words where words match ?").all(`text: (${expression})`)).toEqual([]);
   };
-  fc.assert(fc.property(text, holds), { seed: 7, numRuns: 1000 });
+  await fc.assert(fc.property(text, holds), { seed: 7, numRuns: 1000 });
 });
 
 test("a search finds only what everyone who reads its answer may see", async () => {
@@ -84,7 +84,8 @@ test("a search finds only what everyone who reads its answer may see", async () 
   ]);
 
   const search = doing(["session_search", { query: '"walrus at"', limit: 20 }]);
-  const namesIn = (text) => [...new Set([...text.matchAll(/Walrus at (\w+)/g)].map(([, name]) => name))].sort();
+  const namesIn = (text) =>
+    [...new Set([...text.matchAll(/Walrus at (\w+)/g)].map(([, name]) => name))].sort((a, b) => a.localeCompare(b));
   async function seenFrom(place) {
     await say(search, place);
     const seen = namesIn(agent.model.requests.at(-1).text);
