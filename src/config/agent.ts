@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { amount, choice, flag, mapOf, section, text, textList } from "./fields.ts";
+import type { Env } from "../runtime/runtime.ts";
+import { amount, choice, flag, fromVariables, mapOf, section, text, textList } from "./fields.ts";
 
 const NO_CAP = new Set(["0", "-1", "none", "null", "unlimited", "inf"]);
 
@@ -16,6 +17,11 @@ export const timeZone = text.refine((zone) => {
     return false;
   }
 }, "expected an IANA time zone, such as Europe/Paris");
+
+/** As in Hermes, the variable wins over the `timezone` key. */
+export function zoneOfEnvironment(env: Env): string | undefined {
+  return fromVariables(section({ zone: timeZone.optional() }), env, { zone: "HERMES_TIMEZONE" }).zone;
+}
 
 export const agentKeys = {
   agent: section({

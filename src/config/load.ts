@@ -4,7 +4,7 @@ import { readText } from "../runtime/files.ts";
 import { isObject } from "../runtime/json.ts";
 import type { Env, Runtime } from "../runtime/runtime.ts";
 import { namesSecret, type Secrets } from "../runtime/secrets.ts";
-import { agentKeys } from "./agent.ts";
+import { agentKeys, zoneOfEnvironment } from "./agent.ts";
 import { cronKeys } from "./cron.ts";
 import { section } from "./fields.ts";
 import { checkHooks, hookKeys } from "./hooks.ts";
@@ -58,6 +58,7 @@ export function parseConfig(path: string, source: string, env: Env): Config {
   checkHooks(keys, file);
   return {
     ...keys,
+    timezone: zoneOfEnvironment(env) ?? keys.timezone,
     models: readModels(keys, env, file),
     channels: readPlatforms(keys, env, file),
     warnings: file.warnings,

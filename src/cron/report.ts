@@ -1,5 +1,6 @@
 // What people are told about a run.
 import type { Config } from "../config/load.ts";
+import type { Outgoing } from "../gateway/channel.ts";
 import { shorten } from "../runtime/text.ts";
 import { localTime } from "../runtime/time.ts";
 import { SEND, type Job, type Run } from "./job.ts";
@@ -7,6 +8,7 @@ import { BACK_OFF_FROM, pauseAfter } from "./runs.ts";
 import { describeDuration, MINUTE } from "./schedule.ts";
 
 const LATE_FROM_MS = MINUTE;
+const HELD_UP_FROM_MS = 5 * MINUTE;
 const MARKER = /^[\s*_`]*(\[silent\]|silent|no[_ ]reply)[\s*_`.]*$/i;
 
 /** An answer without its silence markers. Empty means that there is nothing to say; a report beside one is kept. */
@@ -30,10 +32,17 @@ export function resultText({ job, dueAt, claimedAt }: Run, output: string, begun
   return parts.filter(Boolean).join("\n\n");
 }
 
-export function missText({ job, dueAt }: Run): string {
+/** For a message that was ready in time, but that its channel could not take. */
+export function heldUpNote({ job, dueAt }: Run, now: number): Outgoing["ifLate"] {
+  const due = localTime(dueAt, job.zone).label;
+  const text = `*Late: the message of "${job.name}" was due ${due}, and could not be delivered until now.*`;
+  return { after: now + HELD_UP_FROM_MS, text };
+}
+
+export function missText({ job, dueAt, error }: Run): string {
   const since = job.schedule.kind === "once" ? "run of" : "runs from";
   const when = localTime(dueAt, job.zone).label;
-  return `${titleOf(job)} missed its ${since} ${when}: Talaria was not running.${reminderOf(job)}`;
+  return `${titleOf(job)} missed its ${since} ${when}. ${error}${reminderOf(job)}`;
 }
 
 export function failureText({ job }: Run, error: string): string {

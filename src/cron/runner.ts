@@ -8,7 +8,7 @@ import { shorten } from "../runtime/text.ts";
 import { timerMs } from "../runtime/time.ts";
 import type { Chat, Run } from "./job.ts";
 import { messageOf } from "./message.ts";
-import { failureText, missText, resultText, titleOf, withoutSilence } from "./report.ts";
+import { failureText, heldUpNote, missText, resultText, titleOf, withoutSilence } from "./report.ts";
 import { BACK_OFF_FROM, finishRun, markScriptStarted, readRun, resumeBy } from "./runs.ts";
 import type { CronParts } from "./scheduler.ts";
 import { runScript, scriptPath } from "./script.ts";
@@ -23,6 +23,8 @@ type Outcome = { output: string; files?: OutgoingFile[] } | { error: string } | 
 export interface RunnerParts extends CronParts {
   reception: Reception;
   places: () => Promise<Place[]>;
+  /** A job that was resting is due sooner now. */
+  onRecovery: () => void;
   /** Storage failed, and the run is still to be made. */
   onSetback: (error: unknown) => void;
 }
@@ -160,11 +162,14 @@ export class Runner {
 
     if (said && !isResult) runtime.log.warn(said.text);
     if (deliveryError) reception.notify(`${titleOf(job)} could not deliver everywhere. ${deliveryError}`);
-    if (isResult && job.failures >= BACK_OFF_FROM) reception.notify(`${titleOf(job)} works again.`);
     const status = isResult ? (said ? "ok" : "silent") : "error" in outcome ? "failed" : "missed";
-    const texts = { output: isResult ? outcome.output : null, error: "error" in outcome ? outcome.error : null };
+    const texts = { output: isResult ? outcome.output : null, error: "error" in outcome ? outcome.error : run.error };
     const ending = { status, ...runtime.secrets.maskJson(texts), announcements, deliveryError } as const;
     await finishRun(db, run, ending, runtime.now(), config());
+    if (isResult && job.failures >= BACK_OFF_FROM) {
+      reception.notify(`${titleOf(job)} works again.`);
+      this.#parts.onRecovery();
+    }
   }
 
   #outgoing(run: Run, outcome: Outcome): Outgoing | undefined {
@@ -176,6 +181,7 @@ export class Runner {
       kind: "answer",
       text: resultText(run, outcome.output, begunAt, this.#parts.config()),
       files: outcome.files,
+      ifLate: heldUpNote(run, this.#parts.runtime.now()),
     };
   }
 

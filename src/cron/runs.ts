@@ -12,6 +12,7 @@ const KEEP_MS = 30 * DAY;
 const FEWEST_KEPT = 10;
 export const BACK_OFF_FROM = 3;
 
+type Claim = Pick<Run, "job" | "kind" | "dueAt"> & { now: number; status?: RunStatus; error?: string };
 export type Ending = Pick<Run, "status" | "output" | "error" | "announcements" | "deliveryError">;
 
 /** How late a job may still run: for a recurring one, half its period, between two minutes and two hours. */
@@ -47,13 +48,19 @@ async function claim(trx: CronDb, job: Job, now: number, config: Config): Promis
   if (now - dueAt > graceMs) {
     // One record stands for all that was missed. A later time that is still within its grace is claimed next.
     await saveJob(trx, planned(job, dueAfter(job, now - graceMs)), now);
-    return await addRun(trx, { job, kind: "miss", dueAt, now });
+    return await addRun(trx, { job, kind: "miss", dueAt, now, error: "Talaria was not running." });
   }
-  const status = (await isRunning(trx, job.id)) ? "skipped" : "running";
-  const run = await addRun(trx, { job, kind: "due", dueAt, now, status });
-  const isMade = run !== undefined && status === "running";
-  await saveJob(trx, planned({ ...job, runCount: job.runCount + Number(isMade) }, dueAfter(job, now)), now);
-  return isMade ? run : undefined;
+  const nextAt = dueAfter(job, now);
+  if (await isRunning(trx, job.id)) {
+    await saveJob(trx, planned(job, nextAt), now);
+    const overlap = { job, dueAt, now, error: "The run before it had not ended." };
+    // A last time does not come again, so its loss is announced.
+    if (nextAt === null) return await addRun(trx, { ...overlap, kind: "miss" });
+    return void (await addRun(trx, { ...overlap, kind: "due", status: "skipped" }));
+  }
+  const run = await addRun(trx, { job, kind: "due", dueAt, now });
+  await saveJob(trx, planned({ ...job, runCount: job.runCount + (run ? 1 : 0) }, nextAt), now);
+  return run;
 }
 
 export async function isRunning(db: CronDb, jobId: string): Promise<boolean> {
@@ -64,13 +71,7 @@ export async function isRunning(db: CronDb, jobId: string): Promise<boolean> {
 /** Undefined if it has been claimed before. */
 export async function addRun(
   db: CronDb,
-  {
-    job,
-    kind,
-    dueAt,
-    now,
-    status = "running",
-  }: Pick<Run, "job" | "kind" | "dueAt"> & { now: number; status?: RunStatus },
+  { job, kind, dueAt, now, status = "running", error }: Claim,
 ): Promise<Run | undefined> {
   const row = await db
     .insertInto("job_runs")
@@ -84,7 +85,7 @@ export async function addRun(
       finished_at: status === "running" ? null : now,
       status,
       script_started: 0,
-      error: status === "skipped" ? "The run before it had not ended." : null,
+      error,
       announcements: "[]",
     })
     .onConflict((conflict) => conflict.column("id").doNothing())
@@ -111,15 +112,16 @@ export async function finishRun(db: CronDb, run: Run, ending: Ending, now: numbe
     const job = await readJob(trx, run.job.id);
     const failures = status === "failed" ? (job?.failures ?? 0) + 1 : 0;
     if (!job || status === "missed" || failures === job.failures) return;
-    const isHeldBack = job.nextAt !== null && failures >= BACK_OFF_FROM && job.schedule.kind !== "once";
-    const next = isHeldBack ? planned(job, dueAfter(job, now + pauseAfter(failures))) : job;
+    const isRepeating = job.nextAt !== null && job.schedule.kind !== "once";
+    const changesPace = isRepeating && Math.max(failures, job.failures) >= BACK_OFF_FROM;
+    const next = changesPace ? planned(job, dueAfter(job, now + pauseAfter(failures))) : job;
     await saveJob(trx, { ...next, failures }, now);
   });
 }
 
-/** The least time until the next try, after `BACK_OFF_FROM` failures in a row or more. */
+/** The least time until the next try, after so many failures in a row. */
 export function pauseAfter(failures: number): number {
-  return Math.min(5 * MINUTE * 3 ** (failures - BACK_OFF_FROM), 6 * HOUR);
+  return failures < BACK_OFF_FROM ? 0 : Math.min(5 * MINUTE * 3 ** (failures - BACK_OFF_FROM), 6 * HOUR);
 }
 
 async function trimRuns(db: CronDb, jobId: string, kept: number): Promise<void> {

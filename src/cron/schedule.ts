@@ -23,8 +23,10 @@ const TIMESTAMP =
 const DAYS_AND_TIME = /^(?:every |on )?([a-z, ]+?) (?:at )?(noon|midnight|\d\d?(?::\d\d)? ?(?:[ap]m)?)$/;
 const FORMS = 'Write it like "in 30m", "2027-06-01T07:12", "every 2h", "weekdays at 7:30" or "0 9 * * 1-5".';
 
+let zoneOfHost: string | undefined;
+
 export function hostZone(): string {
-  return new Intl.DateTimeFormat().resolvedOptions().timeZone;
+  return (zoneOfHost ??= new Intl.DateTimeFormat().resolvedOptions().timeZone);
 }
 
 export function parseSchedule(written: string, zone: string, now: number): Schedule {

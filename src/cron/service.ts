@@ -21,6 +21,7 @@ export async function startService(
     ...parts,
     reception,
     places: () => placesOf(config(), feature.db),
+    onRecovery: () => scheduler.wake(),
     onSetback: (error) => scheduler.retry(error),
   });
   const scheduler: Scheduler = new Scheduler(parts, runner);

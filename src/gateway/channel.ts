@@ -81,6 +81,8 @@ export interface Outgoing {
   /** For channels that are set to show it. */
   reasoning?: string;
   question?: Question;
+  /** Sent after it, if it only got through later than `after`. */
+  ifLate?: { after: number; text: string };
   /** Tokens of the whole turn. */
   usage?: Usage;
 }

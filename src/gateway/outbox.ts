@@ -3,7 +3,7 @@ import { codeOf, explain } from "../runtime/errors.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { backoff, sleep, within } from "../runtime/time.ts";
 import type { Address, Channel, Delivery, Outgoing } from "./channel.ts";
-import { sequence } from "./ids.ts";
+import { sequence, stableId } from "./ids.ts";
 import type { Db } from "./schema.ts";
 
 /** After this many failures in a row, the others of a chat get tries too, in case one delivery is what fails. */
@@ -117,13 +117,18 @@ export class Outbox {
       else this.#notify(report);
     }
     if (channel.transient) return;
-    await this.#db.transaction().execute(async (trx) => {
-      await trx.deleteFrom("outbox").where("id", "=", delivery.id).execute();
+    const { id, to, ifLate } = delivery;
+
+    async function finish(trx: Db): Promise<void> {
+      await trx.deleteFrom("outbox").where("id", "=", id).execute();
       await trx
         .updateTable("announcements")
         .set({ status: refusal === null ? "delivered" : "failed", error: refusal })
-        .where("id", "=", delivery.id)
+        .where("id", "=", id)
         .execute();
-    });
+    }
+    if (refusal === null && ifLate && this.#runtime.now() > ifLate.after) {
+      await this.post({ id: stableId(id, "late"), to, kind: "notice", text: ifLate.text }, finish);
+    } else await this.#db.transaction().execute(finish);
   }
 }

@@ -23,11 +23,12 @@ test("on a host in UTC, times mean the configured zone, and a manual run does no
 });
 
 test("a job is edited, paused, resumed and removed by its id or its name", async () => {
-  const home = makeFolder();
+  const home = makeFolder({ ".env": "HERMES_TIMEZONE=America/Lima" });
   setClock(home, "2027-06-01T12:00Z");
   const created = await cron(home, "create", "daily at 8", "News", "--json");
   expect(created.stderr).toContain("The gateway is not running");
-  const { id } = created.json();
+  const { id, next_run_at } = created.json();
+  expect(next_run_at).toBe("2027-06-01T13:00:00.000Z");
   expect((await cron(home, "edit", "NEWS", "--timezone", "Asia/Tokyo")).stdout).toContain("06-02 08:00 GMT+09:00");
   expect((await cron(home, "pause", id)).stdout).toContain("It is paused");
   setClock(home, "2027-06-09T12:00Z");

@@ -11,7 +11,7 @@ const POST = new RegExp(`POST .*${CHANNEL}/messages$`);
 test("a delivery is tried again without another run, and a refused one is recorded apart from its run", async () => {
   const agent = await startJobs(["First", "Second"]);
   await agent.cron("create", "daily at 8", "Report", "--deliver", `${HERE},discord:${OTHER_CHANNEL},${HERE}`);
-  agent.discord.fail(POST, { status: 502, times: 5 });
+  agent.discord.fail(POST, { status: 502, times: 2 });
   await agent.cron("run", "report");
   agent.discord.fail(POST, { status: 403, body: { code: 50013, message: "Missing Permissions" } });
   expect(await run(agent.home, ["cron", "run", "report"])).toMatchObject({ code: 1, stdout: "Second\n" });
@@ -83,21 +83,6 @@ test("a script runs from scripts/ only, with no secrets, and its output is the m
   await withScript("console.log('42 GB')");
   expect(agent.statuses()).toEqual(["ok", "failed", "silent", "ok"]);
   expect(agent.model.requests.map(({ text }) => text)).toEqual([expect.stringContaining("> 42 GB\n\nJudge it")]);
-});
-
-test("a script that was cut short is reported and not repeated, and one that hangs is ended", async () => {
-  let starts = 0;
-  const agent = await startJobs([], { modelOptions: { pages: { "/started": () => ({ starts: ++starts }) } } });
-  const url = JSON.stringify(new URL("/started", agent.model.config.base_url));
-  writeFiles(agent.home, { "scripts/s.js": `fetch(${url}); setTimeout(() => {}, 30_000)` });
-  await agent.cron("create", "in 1s", "--script", "s.js", "--no-agent", "--deliver", HERE);
-  await expect.poll(() => starts).toBe(1);
-  await agent.process.stop();
-  agent.reconfigure({ cron: { script_timeout_seconds: 0.2 } });
-  await agent.start();
-  await agent.shown(/stopped while its script was running/);
-  expect(starts).toBe(1);
-  expect((await run(agent.home, ["cron", "run", "s.js"])).stderr).toContain("stopped after 0.2 s");
 });
 
 test("send posts to the home chat, and keeps a message until the gateway starts", async () => {

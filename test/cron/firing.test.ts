@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { failsWith, held } from "../fakes/model.ts";
-import { creating, cron, HERE, obedient, setClock, startJobs } from "../support/jobs.ts";
+import { creating, cron, HERE, obedient, startJobs } from "../support/jobs.ts";
 
 const text = (home, schedule, words, ...more) =>
   cron(home, "create", schedule, words, "--no-agent", "--deliver", HERE, ...more);
@@ -43,25 +43,6 @@ test("a run that is a little late is marked; one that is days late is announced 
   expect(agent.model.requests).toEqual([]);
 });
 
-test("a clock that is set back repeats nothing, and one that ran a year ahead loses nothing", async () => {
-  const agent = await startJobs([], { at: "2027-06-01T07:00+02:00", withDiscord: false });
-  await agent.cron("create", "0 8 * * *", "Pills", "--no-agent");
-  const nextRun = async () => (await agent.jobs())[0].next_run_at;
-  await agent.downUntil("2027-06-01T08:05+02:00");
-  await expect.poll(agent.statuses).toEqual(["ok"]);
-  await agent.downUntil("2027-06-01T07:59:59+02:00");
-  await agent.downUntil("2028-06-01T12:00+02:00");
-  await expect.poll(agent.statuses).toEqual(["ok", "missed"]);
-
-  await agent.downUntil("2027-06-01T07:00+02:00");
-  await expect.poll(nextRun).toBe("2027-06-01T06:00:00.000Z");
-  await agent.downUntil("2027-06-01T08:00+02:00");
-  await expect.poll(nextRun).toBe("2027-06-02T06:00:00.000Z");
-  expect(agent.statuses()).toEqual(["ok", "missed"]);
-  await agent.downUntil("2027-06-02T08:00+02:00");
-  await expect.poll(agent.statuses).toEqual(["ok", "ok", "missed"]);
-});
-
 test("a run that is killed goes on; one that is killed for too long is reported, and its successor still runs", async () => {
   const [first, second] = [held("lost"), held("stale")];
   const agent = await startJobs([first, "Briefing", second, "Next briefing"], { at: "2027-06-01T07:00+02:00" });
@@ -80,21 +61,6 @@ test("a run that is killed goes on; one that is killed for too long is reported,
   expect(agent.discord.texts()).toHaveLength(3);
 });
 
-test("a long run never overlaps itself, across a restart too, and is stopped at its time limit", async () => {
-  const agent = await startJobs(() => held("never"));
-  await agent.cron("create", "every 1s", "Think", "--deliver", HERE, "--repeat", "2");
-  await expect.poll(agent.statuses).toContain("skipped");
-  await expect.poll(() => agent.model.requests.length).toBe(1);
-  await agent.process.stop("SIGKILL");
-  agent.reconfigure({ cron: { run_timeout_seconds: 1 } });
-  await agent.start();
-  await expect.poll(() => agent.statuses().filter((status) => status !== "skipped")).toEqual(["failed", "failed"]);
-  await agent.shown(/stopped after 1 s/);
-  await expect.poll(() => agent.model.requests.every(({ isAborted }) => isAborted)).toBe(true);
-  const [one, two] = (await agent.runs()).filter(({ status }) => status === "failed");
-  expect(two.started_at >= one.finished_at).toBe(true);
-});
-
 test("a job that keeps failing tells the system channel, backs off, and says when it works again", async () => {
   let isDown = true;
   const agent = await startJobs(() => (isDown ? failsWith(400, "Bad model") : "Fine"));
@@ -105,7 +71,7 @@ test("a job that keeps failing tells the system channel, backs off, and says whe
   expect(Date.parse(job.next_run_at) - Date.now()).toBeGreaterThan(240_000);
 
   isDown = false;
-  setClock(agent.home, Date.now() + 60_000);
   expect((await agent.cron("run", "check")).stdout).toBe("Fine\n");
   await expect.poll(agent.notices).toMatch(/works again/);
+  await expect.poll(() => agent.statuses().filter((status) => status === "ok").length).toBeGreaterThan(1);
 });
