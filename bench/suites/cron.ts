@@ -67,7 +67,7 @@ async function lateness(total) {
   const before = cpuTime(gateway.child.pid);
   await delay(3000);
   row(`${total} jobs: main thread's CPU time in 3 idle s`, "ms", cpuTime(gateway.child.pid) - before);
-  row(`${total} jobs: memory`, "MiB", memoryOf(gateway.child.pid));
+  row(`${total} jobs: memory, just after adopting them`, "MiB", memoryOf(gateway.child.pid));
   await gateway.stop();
 }
 
