@@ -7,6 +7,7 @@ export default defineConfig({
   entry: {
     main: "src/cli/main.ts",
     "file-search": "src/agent/workspace/search-worker.ts",
+    readable: "src/readable/worker.ts",
     sandbox: "src/hub/sandbox/worker.ts",
   },
   copy: ["node_modules/@jitl/quickjs-wasmfile-release-sync/dist/emscripten-module.wasm"],

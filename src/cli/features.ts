@@ -2,6 +2,7 @@ import { cronFeature } from "../cron/feature.ts";
 import { clarify } from "../gateway/clarify.ts";
 import type { Feature, FeatureParts } from "../gateway/feature.ts";
 import { memoryFeature } from "../gateway/memory-feature.ts";
+import { webFeature } from "../gateway/web-feature.ts";
 import { workspaceFeature } from "../gateway/workspace-feature.ts";
 
 /** Every feature of the agent, in the order in which the model sees their tools. */
@@ -11,6 +12,7 @@ export async function openFeatures(parts: FeatureParts): Promise<Feature[]> {
     memoryFeature(parts),
     cronFeature(parts),
     workspaceFeature(parts),
+    webFeature(parts),
     await discord(parts),
   ];
 }

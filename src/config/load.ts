@@ -5,6 +5,7 @@ import { isObject } from "../runtime/json.ts";
 import type { Env, Runtime } from "../runtime/runtime.ts";
 import { namesSecret, type Secrets } from "../runtime/secrets.ts";
 import { agentKeys, zoneOfEnvironment } from "./agent.ts";
+import { browserKeys } from "./browser.ts";
 import { cronKeys } from "./cron.ts";
 import { section } from "./fields.ts";
 import { checkHooks, hookKeys } from "./hooks.ts";
@@ -18,7 +19,7 @@ import { YamlFile } from "./yaml-file.ts";
 
 const ConfigFile = section({
   ...modelKeys,
-  ...agentKeys,
+  ...agentKeys, ...browserKeys,
   ...cronKeys,
   ...hookKeys,
   ...mcpKeys,

@@ -1,5 +1,4 @@
 // Turns an attached file into something that a model can read, or tells it why not.
-import { isUtf8 } from "node:buffer";
 import { readFile } from "node:fs/promises";
 import type { Talk } from "../agent/turn.ts";
 import type { Image } from "../model/types.ts";
@@ -25,8 +24,8 @@ export async function readAttachment(talk: Talk, attachment: Attachment): Promis
         ? unread("no transcription endpoint is configured.")
         : { text: `[Voice note]\n${words}` };
     }
-    const bytes = await readFile(path);
-    const text = mediaType === "application/pdf" ? await pdfText(bytes) : plainText(bytes, attachment.mediaType);
+    const { readable } = await import("../readable/readable.ts");
+    const { text } = (await readable(await readFile(path), attachment.mediaType, { signal: talk.signal })) ?? {};
     if (text === undefined) return unread(`it is ${mediaType}, which is not text.`);
     if (text.trim() === "") return unread("it holds no text.");
     const cut = text.length > MAX_CHARACTERS ? `, the first ${MAX_CHARACTERS} of ${text.length} characters` : "";
@@ -34,20 +33,5 @@ export async function readAttachment(talk: Talk, attachment: Attachment): Promis
   } catch (error) {
     talk.signal.throwIfAborted();
     return unread(explain(error));
-  }
-}
-
-function plainText(bytes: Buffer, mediaType: string): string | undefined {
-  const charset = /charset="?([\w-]+)/i.exec(mediaType)?.[1]?.replace(/-sig$/i, "");
-  return charset || (isUtf8(bytes) && !bytes.includes(0)) ? new TextDecoder(charset).decode(bytes) : undefined;
-}
-
-async function pdfText(bytes: Buffer): Promise<string> {
-  const { extractText, getDocumentProxy } = await import("unpdf");
-  const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 });
-  try {
-    return (await extractText(pdf)).text.join("\n\n");
-  } finally {
-    await pdf.loadingTask.destroy();
   }
 }

@@ -1,4 +1,5 @@
 import type { Agent, IncomingMessage, RequestOptions } from "node:http";
+import type { LookupFunction } from "node:net";
 import { pipeline, type Readable } from "node:stream";
 import type { ConnectionOptions } from "node:tls";
 import { TalariaError } from "../runtime/errors.ts";
@@ -12,9 +13,11 @@ export interface FetchOptions {
   tls?: Pick<ConnectionOptions, "ca" | "cert" | "key" | "passphrase" | "rejectUnauthorized">;
   /** The most that `text()`, `json()` or `bytes()` reads. The default is 64 MiB. */
   maxBytes?: number;
+  /** Finds a host's addresses in place of the system. */
+  lookup?: LookupFunction;
 }
 
-const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+export const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const MAX_REDIRECTS = 5;
 
 /**
@@ -22,7 +25,7 @@ const MAX_REDIRECTS = 5;
  * Network errors keep their `code`. Redirects are followed within one origin only, so that credentials never leave it:
  * any other is returned as it came.
  */
-export function createFetch({ tls, maxBytes = 64 * 1024 * 1024 }: FetchOptions = {}): Fetch {
+export function createFetch({ tls, lookup, maxBytes = 64 * 1024 * 1024 }: FetchOptions = {}): Fetch {
   const agents: { http?: Agent; https?: Agent } = {};
 
   function send(
@@ -35,7 +38,7 @@ export function createFetch({ tls, maxBytes = 64 * 1024 * 1024 }: FetchOptions =
     const scheme = url.protocol === "https:" ? "https" : "http";
     const transport = process.getBuiltinModule(`node:${scheme}`) as typeof import("node:http");
     // Idle sockets close before the five seconds after which most servers close them.
-    const agent = (agents[scheme] ??= new transport.Agent({ keepAlive: true, timeout: 4000, ...tls }));
+    const agent = (agents[scheme] ??= new transport.Agent({ keepAlive: true, timeout: 4000, lookup, ...tls }));
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       let response: IncomingMessage | undefined;

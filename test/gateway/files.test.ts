@@ -14,17 +14,6 @@ const imagesIn = (request) => request.messages.flatMap(({ images }) => images ??
 
 const attachmentsOf = ({ discord }) => discord.messages().flatMap(({ attachments }) => attachments);
 
-function pdfOf(text) {
-  const page = `BT /F1 12 Tf 20 100 Td (${text}) Tj ET`;
-  const objects = [
-    "<</Type/Catalog/Pages 2 0 R>>",
-    "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-    "<</Type/Page/Parent 2 0 R/MediaBox[0 0 300 200]/Contents 4 0 R/Resources<</Font<</F1 5 0 R>>>>>>",
-    `<</Length ${page.length}>>\nstream\n${page}\nendstream`,
-    "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
-  ];
-  return `%PDF-1.4\n${objects.map((body, index) => `${index + 1} 0 obj\n${body}\nendobj\n`).join("")}trailer\n<</Root 1 0 R>>\n%%EOF`;
-}
 
 test("the model reads text and PDF attachments, and is told why it gets no other", async () => {
   const agent = await startAgent(["Read"]);

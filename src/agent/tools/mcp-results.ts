@@ -1,12 +1,10 @@
 // An MCP result as the model reads it: text of a bounded size, with files in place of base64, and nothing said twice.
-import { hash } from "node:crypto";
-import { mkdir, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult } from "../../mcp/service.ts";
 import type { Image } from "../../model/types.ts";
 import { isObject, parseJson } from "../../runtime/json.ts";
 import { withoutInvisible } from "../../runtime/text.ts";
+import { imageFormat, saveFile } from "../saved-files.ts";
 import type { SavedFile, ToolResult } from "../tool.ts";
 import type { Parts } from "./mcp-catalog.ts";
 import { fitResult } from "./mcp-long-results.ts";
@@ -19,8 +17,6 @@ interface Reading {
   files: SavedFile[];
 }
 
-/** The formats that models read, by their first bytes: providers refuse an image whose label is wrong. */
-const IMAGE_SIGNS = { png: /^.PNG/, jpeg: /^\xff\xd8\xff/, gif: /^GIF8/, webp: /^RIFF.{4}WEBP/s };
 const TEXT_TYPE = /^text\/|^application\/(.*\+)?(json|xml|yaml)\b/i;
 const MAX_IMAGES = 10;
 /** A shorter value may be in the text by chance. */
@@ -58,14 +54,11 @@ export async function readBlocks(blocks: readonly Block[], home: string): Promis
 
 async function addFile({ texts, images, files }: Reading, block: Block, bytes: Buffer, home: string): Promise<void> {
   const { mimeType, uri } = (block.type === "resource" ? block.resource : block) as { mimeType?: string; uri?: string };
-  const head = bytes.toString("latin1", 0, 12);
-  const format = Object.entries(IMAGE_SIGNS).find(([, sign]) => sign.test(head))?.[0];
+  const format = imageFormat(bytes);
   const extension =
     format ?? /\/([a-z\d]{2,5})\b/i.exec(mimeType?.replace("audio/mpeg", "audio/mp3") ?? "")?.[1] ?? "bin";
   const name = /\w[\w.-]{0,80}\.\w{1,5}$/.exec(uri?.slice(-100) ?? "")?.[0] ?? `${block.type}.${extension}`;
-  const path = join(home, "cache/attachments", `${hash("sha256", bytes).slice(0, 16)}-${name}`);
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  await writeFile(path, bytes, { mode: 0o600 });
+  const path = await saveFile(home, name, bytes);
 
   const isForPerson = block.annotations?.audience?.includes("user") ?? true;
   if (isForPerson) files.push({ name, path });

@@ -4,6 +4,7 @@ import { html } from "hono/html";
 import Provider, { errors, type ClientMetadata, type Configuration } from "oidc-provider";
 import { alert, pageHeaders, renderPage } from "../../auth/page.ts";
 import { linkTo, type Site } from "../../auth/session.ts";
+import { guardedFetch } from "../../http/guarded-fetch.ts";
 import { digest } from "../../runtime/digest.ts";
 import type { Hub } from "../hub.ts";
 import { isLoginRequest, LOGIN_SECONDS, recordsOf } from "./records.ts";
@@ -98,15 +99,12 @@ function normalize(client: ClientMetadata): void {
   });
 }
 
-/**
- * A stranger chooses this URL. The provider allows it HTTPS, 5 KB and 2.5 s, follows no redirect, and passes a
- * dispatcher that drops a connection to any address that is not public. Without that dispatcher, nothing is fetched.
- */
+/** A stranger chooses this URL. The provider allows it HTTPS, 5 KB and 2.5 s. */
 function fetchDocument({ runtime }: Hub, url: string | URL | Request, options: RequestInit = {}): Promise<Response> {
-  const trusted = (runtime.env[TRUSTED_HOSTS] ?? "").toLowerCase().split(/[\s,]+/);
-  if (typeof url === "string" && trusted.includes(new URL(url).hostname))
-    return fetch(url, { ...options, dispatcher: undefined });
-  return options.dispatcher
-    ? fetch(url, options)
-    : Promise.reject(new Error("Private addresses cannot be told apart."));
+  const privateHosts = (runtime.env[TRUSTED_HOSTS] ?? "").split(/[\s,]+/);
+  return guardedFetch(
+    new URL(url instanceof Request ? url.url : url),
+    { allowsPrivate: false, privateHosts, blockedDomains: [] },
+    { headers: options.headers, signal: options.signal as AbortSignal, redirect: "manual" },
+  );
 }
