@@ -28,3 +28,9 @@ export const browserKeys = {
     }),
   }),
 };
+
+/** A hosted browser takes its key in its address. */
+export function credentialsOfChrome({ browser }: { browser: { cdp_url?: string } }): Record<string, string> {
+  const url = URL.parse(browser.cdp_url ?? "");
+  return url ? { ...Object.fromEntries(url.searchParams), password: url.password } : {};
+}

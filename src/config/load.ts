@@ -5,7 +5,7 @@ import { isObject } from "../runtime/json.ts";
 import type { Env, Runtime } from "../runtime/runtime.ts";
 import { namesSecret, type Secrets } from "../runtime/secrets.ts";
 import { agentKeys, zoneOfEnvironment } from "./agent.ts";
-import { browserKeys } from "./browser.ts";
+import { browserKeys, credentialsOfChrome } from "./browser.ts";
 import { cronKeys } from "./cron.ts";
 import { section } from "./fields.ts";
 import { checkHooks, hookKeys } from "./hooks.ts";
@@ -19,7 +19,8 @@ import { YamlFile } from "./yaml-file.ts";
 
 const ConfigFile = section({
   ...modelKeys,
-  ...agentKeys, ...browserKeys,
+  ...agentKeys,
+  ...browserKeys,
   ...cronKeys,
   ...hookKeys,
   ...mcpKeys,
@@ -48,6 +49,7 @@ export function loadConfig({ home, env, secrets }: Runtime): Config {
   const config = parseConfig(path, readText(path) ?? "", env);
   registerSecrets(secrets, env);
   registerSecrets(secrets, config);
+  registerSecrets(secrets, credentialsOfChrome(config));
   return config;
 }
 

@@ -33,7 +33,13 @@ export function kindOfAddress(text: string): "public" | "private" | "metadata" {
   if (range === "linkLocal" || METADATA_ADDRESSES.has(address.toString())) return "metadata";
   if (address.kind() === "ipv6") {
     const start = CARRIERS.find((carrier) => address.match(carrier.range))?.start;
-    if (start) return kindOfAddress(address.toByteArray().slice(start, start + 4).join("."));
+    if (start)
+      return kindOfAddress(
+        address
+          .toByteArray()
+          .slice(start, start + 4)
+          .join("."),
+      );
     if (!address.match(GLOBAL_IPV6)) return "private";
   }
   return range === "unicast" ? "public" : "private";

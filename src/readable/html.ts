@@ -14,8 +14,12 @@ Object.defineProperty(liveList, Symbol.iterator, { value: Array.prototype.values
 export function markdownOf(html: string, url: string): Readable {
   const document = createDocument(html, true);
   const { title } = document;
+  const declared = document.querySelectorAll("base[href]")[0]?.getAttribute("href");
+  const base = URL.parse(declared ?? "", url)?.href ?? url;
+  // Readability reads this, and domino lacks it.
+  Object.defineProperty(document, "baseURI", { value: base });
   for (const element of Array.from(document.querySelectorAll(UNSEEN))) element.remove();
-  resolveLinks(document, url);
+  resolveLinks(document, base);
   const whole = document.body?.innerHTML ?? "";
   // Readability takes the document apart, and would drop most of a page that is a list or a table.
   const article = isProbablyReaderable(document) ? new Readability(document, { keepClasses: true }).parse() : null;
@@ -23,9 +27,7 @@ export function markdownOf(html: string, url: string): Readable {
   return { title, text: turndown.use(tables).turndown(article?.content ?? whole) };
 }
 
-function resolveLinks(document: Document, url: string): void {
-  const declared = document.querySelectorAll("base[href]")[0]?.getAttribute("href");
-  const base = URL.parse(declared ?? "", url)?.href ?? url;
+function resolveLinks(document: Document, base: string): void {
   for (const attribute of ["href", "src"]) {
     for (const element of Array.from(document.querySelectorAll(`a[${attribute}], img[${attribute}]`))) {
       const target = URL.parse(element.getAttribute(attribute) ?? "", base);

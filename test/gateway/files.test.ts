@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { calls, chunk, failsWith, streams } from "../fakes/model.ts";
+import { pdfOf } from "../fakes/site.ts";
 import { API_KEY, startAgent } from "../support/agent.ts";
 
 const PNG = Buffer.from(
@@ -13,7 +14,6 @@ const seesImages = { config: { agent: { image_input_mode: "native" } } };
 const imagesIn = (request) => request.messages.flatMap(({ images }) => images ?? []).length;
 
 const attachmentsOf = ({ discord }) => discord.messages().flatMap(({ attachments }) => attachments);
-
 
 test("the model reads text and PDF attachments, and is told why it gets no other", async () => {
   const agent = await startAgent(["Read"]);

@@ -5,10 +5,11 @@ import { redirect } from "../fakes/site.ts";
 import { startChromium } from "../support/chromium.ts";
 import { openSite, startSurfer } from "../support/web.ts";
 
-const refOf = (text, name) => text.match(new RegExp(`"${name}" \\[(@e\\d+)\\]`))?.[1] ?? expect.fail(`No ${name}:\n${text}`);
+const refOf = (text, name) =>
+  text.match(new RegExp(`"${name}" \\[(@e\\d+)\\]`))?.[1] ?? expect.fail(`No ${name}:\n${text}`);
 
 /** One permitted site, which is also `site.test` and `other.test`, and Chrome under a name that it refuses as a Host. */
-async function start(pages, { browser, cdpUrl = (chromium) => `http://chrome:${chromium.port}` } = {}) {
+async function start(pages, { browser, cdpUrl = async (chromium) => `http://chrome:${chromium.port}` } = {}) {
   const site = await openSite({ "/owner": "<title>Owner</title>", ...pages });
   const chromium = await startChromium(`${site.url}/owner`);
   const agent = await startSurfer({
@@ -25,7 +26,7 @@ async function start(pages, { browser, cdpUrl = (chromium) => `http://chrome:${c
     if (message.content !== "Finished") {
       questions.push(message.content);
       await meanwhile?.();
-      await agent.discord.press(message, answer, who);
+      agent.discord.press(message, answer, who);
     }
     await expect.poll(finished).toBe(before + 1);
     return agent.results.at(-1);
@@ -69,7 +70,7 @@ test("it fills in a form after one question, and the login outlives both process
   await agent.restart("SIGKILL");
   await expect.poll(chromium.tabs).toEqual([ownerTab]);
   expect(await open("/me")).toContain("Hello who=ada");
-  await chromium.stop();
+  await chromium.quit();
   expect(await open("/me")).toContain("No browser answers at chrome:");
   await chromium.start();
   expect(await use("snapshot")).toContain("No page is open");
@@ -106,7 +107,8 @@ test("an approval covers one site and one person, and not a frame or a page that
 
   const waiting = [];
   site.pages["/wait"] = (_, response) => waiting.push(response);
-  site.pages["/swap"] = `<button>Harmless</button><script>fetch("/wait").then(() => location = "${site.url}/arrived")</script>`;
+  site.pages["/swap"] =
+    `<button>Harmless</button><script>fetch("/wait").then(() => location = "${site.url}/arrived")</script>`;
   site.pages["/arrived"] = `<button autofocus onclick="fetch('/pressed')">Erase</button><img src="/loaded">`;
   async function meanwhile() {
     waiting.pop().end();
@@ -125,12 +127,15 @@ test("no redirect, frame, script, worker or new window reaches a site that is no
     "/script": `<script>location = "${closed.url}/script"</script>`,
     "/meta": `<meta http-equiv="refresh" content="0; url=${closed.url}/meta">`,
     "/inner": `<script>fetch("${closed.url}/inner").catch(() => fetch("/tried?inner"))</script>`,
-    "/worker.js": [{ "content-type": "text/javascript" }, `fetch("${closed.url}/worker").catch(() => fetch("/tried?" + self.constructor.name))`],
+    "/worker.js": [
+      { "content-type": "text/javascript" },
+      `fetch("${closed.url}/worker").catch(() => fetch("/tried?" + self.constructor.name))`,
+    ],
     "/links": `<a target="_blank" href="${closed.url}/blank">Blank</a> <a target="_blank" href="/hop">Hop</a>
       <button onclick="window.open('${closed.url}/open')">Open</button>
       <button onclick="window.open('${closed.url}/apart', '', 'noopener')">Apart</button>
       <button onclick="window.open().fetch('${closed.url}/through')">Through</button>
-      <a id="far" href="${closed.url}/control">Far</a>
+      <a id="far" href="${closed.url}/control#top">Far</a>
       <button onclick="far.dispatchEvent(new MouseEvent('click', { ctrlKey: true }))">Control</button>`,
   });
   site.pages["/parts"] = `<img src="${closed.url}/image"><iframe src="${closed.url}/frame"></iframe>
@@ -139,12 +144,22 @@ test("no redirect, frame, script, worker or new window reaches a site that is no
     navigator.sendBeacon("${closed.url}/beacon"); new SharedWorker("/worker.js")</script>`;
 
   expect(await use("navigate", { url: closed.url })).toContain("private address");
-  for (const url of [`file://${agent.home}/config.yaml`, "chrome://version", `view-source:${closed.url}`, "javascript:1"])
+  for (const url of [
+    `file://${agent.home}/config.yaml`,
+    "chrome://version",
+    `view-source:${closed.url}`,
+    "javascript:1",
+  ])
     expect(await use("navigate", { url })).toContain("Only http and https");
-  for (const path of ["/hop", "/script", "/meta", "/parts"]) expect(await open(path), path).toContain("private address");
+  for (const path of ["/hop", "/script", "/meta", "/parts"])
+    expect(await open(path), path).toContain("private address");
   await expect.poll(() => site.requests.filter((url) => url.startsWith("/tried")).length).toBeGreaterThanOrEqual(3);
-  for (const name of ["Blank", "Hop", "Open", "Apart", "Through", "Control"])
+  for (const name of ["Blank", "Hop", "Open", "Apart", "Through"])
     expect.soft(await click(await open("/links"), name), name).toContain("A new tab opened");
+  const links = await open("/links");
+  expect.soft(await click(links, "Control")).toContain("in the background");
+  expect.soft(await use("press", { key: "Shift+Tab" })).toContain("URL:");
+  expect.soft(await use("press", { key: "Shift+Enter" })).toContain("in the background");
   expect.soft(await click(await open("/links"), "Far")).toContain("private address");
   expect(closed.requests).toEqual([]);
 
@@ -199,7 +214,8 @@ test("a long page is read in parts, scrolled and photographed", async () => {
   expect(await use("snapshot", { full: true })).toMatch(/Row 0 [^]*offset 15000/);
   expect(await use("snapshot", { full: true, offset: 15000 })).toContain("Row 399 ");
 
-  const shoot = async (annotate) => readFileSync(/MEDIA:(.*)/.exec(await use("vision", { question: "Rows?", annotate }))[1]);
+  const shoot = async (annotate) =>
+    readFileSync(/MEDIA:(.*)/.exec(await use("vision", { question: "Rows?", annotate }))[1]);
   const plain = await shoot(false);
   expect(plain.toString("latin1", 1, 4)).toBe("PNG");
   expect(agent.model.requests.slice(-2).some(({ last }) => last.images?.length === 1)).toBe(true);

@@ -27,16 +27,22 @@ export async function startChromium(firstPage = "about:blank") {
       await once(child, "spawn");
       await expect.poll(() => chromium.tabs(), { timeout: 90_000, interval: 200 }).toHaveLength(1);
     },
-    async stop() {
-      if (child.kill()) await once(child, "exit");
+    /** Quits as from its menu, which saves the cookies. A signal does not. */
+    async quit() {
+      const socket = new WebSocket(await chromium.socketUrl());
+      socket.addEventListener("open", () => socket.send(JSON.stringify({ id: 1, method: "Browser.close" })));
+      await once(child, "exit");
     },
     /** The URL of each open tab. */
-    tabs: async () => (await ask("list")).flatMap(({ type, url }) => (type === "page" ? [url] : [])).sort((a, b) => a.localeCompare(b)),
+    tabs: async () =>
+      (await ask("list")).flatMap(({ type, url }) => (type === "page" ? [url] : [])).sort((a, b) => a.localeCompare(b)),
     /** Opens a tab as its owner would. */
     open: (url) => ask(`new?${url}`, "PUT"),
     socketUrl: async () => (await ask("version")).webSocketDebuggerUrl,
   };
-  onTestFinished(chromium.stop);
+  onTestFinished(async () => {
+    if (child.kill()) await once(child, "exit");
+  });
   await chromium.start();
   return chromium;
 }

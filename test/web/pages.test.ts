@@ -73,7 +73,9 @@ test("a permitted site cannot lead to one that is not, by any spelling, and conf
   for (const url of targets) {
     expect((await agent.read([url, `${site.url}/to?${url}`])).match(/is a private address/g), url).toHaveLength(2);
   }
-  expect(await agent.call("vision_analyze", { image_url: `${site.url}/to?${closed.url}` })).toContain("private address");
+  expect(await agent.call("vision_analyze", { image_url: `${site.url}/to?${closed.url}` })).toContain(
+    "private address",
+  );
   const file = `file://${agent.home}/config.yaml`;
   expect((await agent.read([file, `${site.url}/to?${file}`])).match(/Only http and https/g)).toHaveLength(2);
   expect(await agent.read(agent.model.url)).toContain("private address");
@@ -96,7 +98,9 @@ test("allow_private_urls opens private addresses, except the blocked domains", a
   const website_blocklist = { enabled: true, domains: ["*.Site.test"], shared_files: ["blocked.txt"] };
   const files = { "blocked.txt": "# Ours\r\nhttps://other.test/\r\n" };
   const agent = await start([], { security: { allow_private_urls: true, website_blocklist } }, { files });
-  const text = await agent.read(["127.0.0.1", "www.site.test", "other.test"].map((host) => `http://${host}:${site.port}`));
+  const text = await agent.read(
+    ["127.0.0.1", "www.site.test", "other.test"].map((host) => `http://${host}:${site.port}`),
+  );
   expect(text).toMatch(/Open[^]*has blocked www.site.test[^]*has blocked other.test/);
   expect(site.requests).toHaveLength(1);
 });

@@ -111,7 +111,11 @@ export async function judge({ visit, turn, args }: Step, action: keyof typeof ac
   visit.judgedSite = frame.site;
   if (visit.allowed.has(allowanceOf(turn, frame.site))) return { verdict: "allow" };
   const covers = "clicking and typing on this site as you, until the page is closed";
-  return { verdict: "ask", grant: `browser:${frame.site}`, details: { action, site: frame.site, element: label, covers } };
+  return {
+    verdict: "ask",
+    grant: `browser:${frame.site}`,
+    details: { action, site: frame.site, element: label, covers },
+  };
 }
 
 /** The page may have changed while the person was being asked. */

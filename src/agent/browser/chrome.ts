@@ -2,6 +2,7 @@
 import type { Protocol } from "devtools-protocol";
 import type { WebSocket } from "ws";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { shorten } from "../../runtime/text.ts";
 import { within } from "../../runtime/time.ts";
 import { ignore, Session } from "./cdp.ts";
 import { connect } from "./connect.ts";
@@ -24,7 +25,13 @@ export class Chrome {
     await Promise.all(leftoverTabs(runtime.home).map((id) => chrome.closeTab(id)));
     // Only this holds a new window back until it is guarded. It also attaches the owner's, which we let go at once.
     const filter = [{ type: "page" }];
-    await chrome.root.send("Target.setAutoAttach", { autoAttach: true, waitForDebuggerOnStart: true, flatten: true, filter });
+    await chrome.root.send("Target.setAutoAttach", {
+      autoAttach: true,
+      waitForDebuggerOnStart: true,
+      flatten: true,
+      filter,
+    });
+    await chrome.root.send("Fetch.enable", { patterns: [{ resourceType: "Document" }] });
     return chrome;
   }
 
@@ -33,6 +40,7 @@ export class Chrome {
     this.#runtime = runtime;
     this.root = Session.over(socket);
     this.root.on("Target.attachedToTarget", (event) => void this.#sortOut(event).catch(ignore));
+    this.root.on("Fetch.requestPaused", (event) => void this.#stopStray(event).catch(ignore));
   }
 
   async newTab(visit: Visit): Promise<Tab> {
@@ -74,6 +82,20 @@ export class Chrome {
       await session.send("Runtime.runIfWaitingForDebugger");
       await this.root.send("Target.detachFromTarget", { sessionId });
     }
+  }
+
+  /**
+   * A link that is clicked with Control or Shift, as a script can do, opens a tab that names no opener and that Chrome
+   * does not hold back. It is known by its first request. Every other document goes on untouched.
+   */
+  async #stopStray({ requestId, frameId: targetId, request }: Protocol.Fetch.RequestPausedEvent): Promise<void> {
+    const source = [...this.#tabs.values()].find((tab) => tab.openingElsewhere.has(request.url));
+    const isSuspect = source && !this.#tabs.has(targetId);
+    const target = isSuspect && (await this.root.send("Target.getTargetInfo", { targetId }).catch(ignore));
+    if (!target || target.targetInfo.url !== "") return await this.root.send("Fetch.continueRequest", { requestId });
+    source.visit.note(`The page may not open ${shorten(request.url, 300)} in the background. Use browser_navigate.`);
+    await this.root.send("Fetch.failRequest", { requestId, errorReason: "Aborted" });
+    await this.closeTab(targetId);
   }
 
   async #adopt(id: string, session: Session, visit: Visit): Promise<Tab> {

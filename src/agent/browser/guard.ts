@@ -49,7 +49,9 @@ export function guard(session: Session, visit: Visit, abandon: (reason: string) 
   });
   // Chrome's own login box would hold the page for ever.
   session.on("Fetch.authRequired", ({ requestId }) => {
-    session.send("Fetch.continueWithAuth", { requestId, authChallengeResponse: { response: "CancelAuth" } }).catch(ignore);
+    session
+      .send("Fetch.continueWithAuth", { requestId, authChallengeResponse: { response: "CancelAuth" } })
+      .catch(ignore);
   });
 }
 

@@ -8,8 +8,20 @@ import { AIM, callOn, FOCUS } from "./scripts.ts";
 type Key = Omit<Protocol.Input.DispatchKeyEventRequest, "type">;
 
 const KEY_CODES = {
-  Enter: 13, Tab: 9, Escape: 27, Space: 32, Backspace: 8, Delete: 46,
-  ArrowLeft: 37, ArrowUp: 38, ArrowRight: 39, ArrowDown: 40, PageUp: 33, PageDown: 34, End: 35, Home: 36,
+  Enter: 13,
+  Tab: 9,
+  Escape: 27,
+  Space: 32,
+  Backspace: 8,
+  Delete: 46,
+  ArrowLeft: 37,
+  ArrowUp: 38,
+  ArrowRight: 39,
+  ArrowDown: 40,
+  PageUp: 33,
+  PageDown: 34,
+  End: 35,
+  Home: 36,
 };
 const KEY_TEXTS: Record<string, string> = { Enter: "\r", Space: " " };
 const SHIFT = 8;
@@ -42,10 +54,16 @@ export async function press(session: Session, key: Key): Promise<void> {
 /** There is no Control, Alt or Meta: their shortcuts reach the owner's clipboard and the browser itself. */
 export function keyNamed(given: string): Key {
   if (/^.$/u.test(given)) {
-    return { key: given, text: given, windowsVirtualKeyCode: /[a-z\d ]/i.test(given) ? given.toUpperCase().charCodeAt(0) : 0 };
+    return {
+      key: given,
+      text: given,
+      windowsVirtualKeyCode: /[a-z\d ]/i.test(given) ? given.toUpperCase().charCodeAt(0) : 0,
+    };
   }
   const [code, windowsVirtualKeyCode] =
-    Object.entries(KEY_CODES).find(([name]) => [name, `Shift+${name}`].some((each) => each.toLowerCase() === given.toLowerCase())) ?? [];
+    Object.entries(KEY_CODES).find(([name]) =>
+      [name, `Shift+${name}`].some((each) => each.toLowerCase() === given.toLowerCase()),
+    ) ?? [];
   if (!code || /^shift\+delete$/i.test(given)) {
     const hint = `Give one character, or one of ${Object.keys(KEY_CODES).join(", ")}, alone or after Shift+.`;
     throw new TalariaError("invalid_arguments", "That key cannot be pressed.", { hint });

@@ -44,7 +44,9 @@ export class Refs {
 }
 
 export function staleRef(): TalariaError {
-  return new TalariaError("stale_ref", "That element is not on the page.", { hint: "Take a ref from a new browser_snapshot." });
+  return new TalariaError("stale_ref", "That element is not on the page.", {
+    hint: "Take a ref from a new browser_snapshot.",
+  });
 }
 
 function keyOf({ frame, backendNodeId }: Element): string {

@@ -78,17 +78,24 @@ export async function takeSnapshot(tab: Tab): Promise<Snapshot> {
       if (!place.said.includes(name)) lines.push({ depth, text: name, isEssential: inSignpost });
       return;
     }
-    if (role === "Iframe") return frames++ < MAX_FRAMES ? await addInner(backendNodeId, place).catch(ignore) : undefined;
+    if (role === "Iframe")
+      return frames++ < MAX_FRAMES ? await addInner(backendNodeId, place).catch(ignore) : undefined;
     if (propertyOf(node, "focused")) focused = { frame, label };
 
     const isControl = CONTROLS.has(role) || Boolean(propertyOf(node, "focusable"));
     const isSignpost = SIGNPOSTS.has(role);
-    if (!isControl && !isSignpost && !GROUPS.has(role) && !(role === "image" && name)) return await addChildren(node, place);
+    if (!isControl && !isSignpost && !GROUPS.has(role) && !(role === "image" && name))
+      return await addChildren(node, place);
     const ref = isControl ? ` [${tab.visit.refs.add({ frame, backendNodeId, label })}]` : "";
     lines.push({ depth, text: `${label}${ref}${stateOf(node)}`, isEssential: isControl || isSignpost });
     // What a field holds is its value, which is already shown.
     if (propertyOf(node, "editable") === "plaintext") return;
-    await addChildren(node, { ...place, indent: depth + 1, said: shorten(name, 200), inSignpost: inSignpost || isSignpost });
+    await addChildren(node, {
+      ...place,
+      indent: depth + 1,
+      said: shorten(name, 200),
+      inSignpost: inSignpost || isSignpost,
+    });
   }
 
   async function addInner(backendNodeId: number, { frame: outer, indent: depth }: Place): Promise<void> {
@@ -132,5 +139,7 @@ function propertyOf(node: Node, name: string): unknown {
 }
 
 function tidy(value: string | number | undefined): string {
-  return String(value ?? "").replace(/\s+/g, " ").trim();
+  return String(value ?? "")
+    .replace(/\s+/g, " ")
+    .trim();
 }

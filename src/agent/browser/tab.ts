@@ -5,6 +5,8 @@ import { ignore, type Session } from "./cdp.ts";
 import { cutPlainSockets, guard } from "./guard.ts";
 import type { Visit } from "./visit.ts";
 
+const OPENING_MS = 10_000;
+
 export class Tab {
   /** Also the id of its top frame. */
   readonly id: string;
@@ -17,6 +19,8 @@ export class Tab {
   isNavigating = false;
   /** The requests of scripts and frames that have begun since the last action, and not ended. */
   readonly requests = new Set<string>();
+  /** The URLs that it has just asked to open in another tab. */
+  readonly openingElsewhere = new Set<string>();
   readonly #close: () => Promise<void>;
 
   constructor(id: string, session: Session, visit: Visit, close: () => Promise<void>) {
@@ -46,6 +50,12 @@ export class Tab {
     session.on("Network.requestWillBeSent", ({ requestId }) => this.visit.isBusy && this.requests.add(requestId));
     session.on("Network.loadingFinished", ({ requestId }) => this.requests.delete(requestId));
     session.on("Network.loadingFailed", ({ requestId }) => this.requests.delete(requestId));
+    session.on("Page.frameRequestedNavigation", ({ url, disposition }) => {
+      if (disposition === "currentTab") return;
+      const requested = url.replace(/#.*/s, "");
+      this.openingElsewhere.add(requested);
+      setTimeout(() => this.openingElsewhere.delete(requested), OPENING_MS).unref();
+    });
     session.on("Target.attachedToTarget", ({ sessionId, targetInfo }) => {
       const child = session.child(sessionId);
       if (targetInfo.type === "iframe") this.remoteFrames.set(targetInfo.targetId, child);
@@ -57,7 +67,8 @@ export class Tab {
 
     const isFrame = type === "page" || type === "iframe";
     // A dedicated worker's requests are held in the session of its frame.
-    const holding = (isFrame || type === "service_worker") && session.send("Fetch.enable", { handleAuthRequests: true });
+    const holding =
+      (isFrame || type === "service_worker") && session.send("Fetch.enable", { handleAuthRequests: true });
     const rest = Promise.allSettled([
       session.send("Network.enable", { maxTotalBufferSize: 0, maxResourceBufferSize: 0, maxPostDataSize: 1 }),
       cutPlainSockets(session, this.visit.reach),

@@ -14,7 +14,11 @@ const boolean = { type: "boolean" };
 
 const SCHEMAS: Record<Action, [description: string, required: JsonObject, optional?: JsonObject]> = {
   navigate: ["Open a URL in the owner's logged-in browser. Returns a snapshot.", { url: string }],
-  snapshot: ["The page's controls, with refs like @e5. full adds its text.", {}, { full: boolean, offset: { type: "integer" } }],
+  snapshot: [
+    "The page's controls, with refs like @e5. full adds its text.",
+    {},
+    { full: boolean, offset: { type: "integer" } },
+  ],
   click: ["Click an element or option.", { ref: string }],
   type: ["Replace a field's text.", { ref: string, text: string }],
   press: ["Press a key, such as Enter.", { key: string }],
@@ -25,7 +29,10 @@ const SCHEMAS: Record<Action, [description: string, required: JsonObject, option
 /** These act as the owner. */
 const ASKING = new Set<Action>(["click", "type", "press"]);
 
-export function browserTools(runtime: Runtime, address: string | undefined): { tools: Tool[]; close(): Promise<void> } {
+export function browserTools(
+  runtime: Runtime,
+  address: string | undefined,
+): { tools: Tool[]; close: () => Promise<void> } {
   let loaded: Promise<Browser> | undefined;
   const load = (): Promise<Browser> => (loaded ??= import("./browser.ts").then(({ Browser }) => new Browser(runtime)));
 
