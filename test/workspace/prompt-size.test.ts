@@ -2,7 +2,8 @@ import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, test } from "vitest";
 import { startAgent } from "../support/agent.ts";
 
-const WORKSPACE = ["read_file", "write_file", "patch", "search_files", "terminal", "process", "delegate_task", "todo"];
+const ONE_OF_EACH_TOOLSET =
+  "clarify memory skill_view session_search cronjob read_file terminal delegate_task todo web_extract vision_analyze browser_navigate";
 
 test("with every built-in tool on, the fixed prompt is at most 3,000 tokens", async () => {
   const agent = await startAgent(["Hello."], {
@@ -12,8 +13,7 @@ test("with every built-in tool on, the fixed prompt is at most 3,000 tokens", as
   await agent.say("Hello");
   const [{ body }] = agent.model.requests;
   const { tools, messages } = body;
-  const sizeOf = (schemas) => countTokens(JSON.stringify(schemas));
 
-  expect(tools.map((tool) => tool.function.name)).toEqual(expect.arrayContaining([...WORKSPACE]));
-  expect(countTokens(messages[0].content) + sizeOf(tools)).toBeLessThanOrEqual(3000);
+  expect(tools.map((tool) => tool.function.name)).toEqual(expect.arrayContaining(ONE_OF_EACH_TOOLSET.split(" ")));
+  expect(countTokens(messages[0].content) + countTokens(JSON.stringify(tools))).toBeLessThanOrEqual(3000);
 });
