@@ -44,6 +44,7 @@ export const SERVERS: Record<string, Entry> = {
       ics: { about: "the calendar: a file, or an https or webcal URL", required: true, secret: "url" },
       zone: { about: "the time zone of days and results (default: the calendar's, else this machine's)" },
       refresh: { about: "seconds for which a URL's copy is used before it is fetched again", default: "300" },
+      ignore: { about: "comma-separated words: an event whose title holds one is not a class, and takes up no time" },
     },
     load: () => import("./timetable/server.ts"),
   }),

@@ -30,3 +30,18 @@ export function endOf(text: string, zone: string, now: number): number {
   const day = plainDay(text, zone, now);
   return momentOf(day ? addDays(day, 1) : text, zone, now);
 }
+
+/** Without a `to`, the range ends with the day on which it starts. */
+export function rangeOf(
+  from: string,
+  to: string | undefined,
+  zone: string,
+  now: number,
+  maxDays = Infinity,
+): [from: number, to: number] {
+  const start = momentOf(from, zone, now);
+  const end = endOf(to ?? isoDay(start, zone), zone, now);
+  if (end < start) throw badArguments("`to` is earlier than `from`.");
+  if (Math.round((end - start) / 86_400_000) > maxDays) throw badArguments(`A range has at most ${maxDays} days.`);
+  return [start, end];
+}
