@@ -37,6 +37,8 @@ export function flagOf(setting: string): string {
   return `--${setting.replaceAll("_", "-")}`;
 }
 
+const ZONE = { about: "the time zone of results, such as Europe/Paris (default: this machine's)" };
+
 export const SERVERS: Record<string, Entry> = {
   timetable: server({
     about: "the events of an iCalendar file or URL",
@@ -47,5 +49,45 @@ export const SERVERS: Record<string, Entry> = {
       ignore: { about: "comma-separated words: an event whose title holds one is not a class, and takes up no time" },
     },
     load: () => import("./timetable/server.ts"),
+  }),
+  moodle: server({
+    about: "a student's courses, deadlines, grades and files on a Moodle site",
+    settings: {
+      url: { about: "the site's address", required: true },
+      token: { about: "a web service token, or the link that single sign-on ends at", secret: true },
+      username: { about: "to log in with, when there is no token" },
+      password: { about: "the password of that user", secret: true },
+      zone: ZONE,
+    },
+    load: () => import("./moodle/server.ts"),
+  }),
+  weather: server({
+    about: "forecasts from Open-Meteo",
+    settings: {
+      api_key: { about: "the key of a paid plan", secret: true },
+      api_url: { about: "the address of another forecast service, such as your own" },
+      geocoding_url: { about: "the address of another geocoding service" },
+    },
+    load: () => import("./weather.ts"),
+  }),
+  maps: server({
+    about: "routes, places and addresses from Google Maps",
+    settings: {
+      api_key: { about: "a key for the Routes, Places (New) and Geocoding APIs", required: true, secret: true },
+      language: { about: "the language of names and directions, such as fr" },
+      zone: ZONE,
+      api_url: { about: "one address in place of Google's three, such as a proxy's" },
+    },
+    load: () => import("./maps/server.ts"),
+  }),
+  arkeep: server({
+    about: "backups made by Arkeep",
+    settings: {
+      url: { about: "the Arkeep server's address", required: true },
+      token: { about: "an API token, which can only read", secret: true },
+      email: { about: "to log in with; an admin can also start backups and restores" },
+      password: { about: "the password of that user", secret: true },
+    },
+    load: () => import("./arkeep.ts"),
   }),
 };
