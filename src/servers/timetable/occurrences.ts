@@ -34,10 +34,11 @@ export function occurrencesIn(
   const all = calendar.events.flatMap((event) => {
     let steps = 0;
     const spend: Spend = (more) => {
-      if (steps + more > MAX_STEPS.event) throw unreadable("it repeats too often for this range");
-      steps += more;
-      if ((total += more) <= MAX_STEPS.calendar) return;
-      throw new TalariaError("too_large", "The calendar repeats too much in this range.", { hint: "Ask for less." });
+      total += Math.min(more, MAX_STEPS.event);
+      if (total > MAX_STEPS.calendar) {
+        throw new TalariaError("too_large", "The calendar repeats too much in this range.", { hint: "Ask for less." });
+      }
+      if ((steps += more) > MAX_STEPS.event) throw unreadable("it repeats too often for this range");
     };
     try {
       const others = event.uid && !event.replaces ? (replacements.get(event.uid) ?? []) : [];
