@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Env } from "../runtime/runtime.ts";
+import { isZone } from "../runtime/zones.ts";
 import { amount, choice, flag, fromVariables, mapOf, section, text, textList } from "./fields.ts";
 
 const NO_CAP = new Set(["0", "-1", "none", "null", "unlimited", "inf"]);
@@ -10,13 +11,7 @@ const stepCap = text.transform((value, context) => {
   return Number(value);
 });
 
-export const timeZone = text.refine((zone) => {
-  try {
-    return Boolean(new Intl.DateTimeFormat("en", { timeZone: zone }));
-  } catch {
-    return false;
-  }
-}, "expected an IANA time zone, such as Europe/Paris");
+export const timeZone = text.refine(isZone, "expected an IANA time zone, such as Europe/Paris");
 
 /** As in Hermes, the variable wins over the `timezone` key. */
 export function zoneOfEnvironment(env: Env): string | undefined {

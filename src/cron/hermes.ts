@@ -9,9 +9,10 @@ import { readText } from "../runtime/files.ts";
 import { canonicalJson, isObject, parseJson } from "../runtime/json.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { shorten } from "../runtime/text.ts";
+import { hostZone } from "../runtime/zones.ts";
 import type { Job, Schedule } from "./job.ts";
 import { planned, readJob, saveJob } from "./jobs.ts";
-import { cronSchedule, dueAfter, hostZone, MINUTE, parseSchedule, parseTimestamp } from "./schedule.ts";
+import { cronSchedule, dueAfter, MINUTE, parseSchedule, parseTimestamp } from "./schedule.ts";
 import { JOBS_CHANGED, openCronStore, type CronStore } from "./schema.ts";
 
 export interface JobsImport {

@@ -1,6 +1,7 @@
 // From the words that people use for a time to the moments at which a job is due.
 import { Cron } from "croner";
 import { explain, TalariaError } from "../runtime/errors.ts";
+import { splitTime } from "../runtime/zones.ts";
 import type { Definition, Schedule } from "./job.ts";
 
 export const MINUTE = 60_000;
@@ -18,16 +19,10 @@ const LONGEST_MS = 100 * 366 * DAY;
 const MAX_LENGTH = 200;
 const WEEK = ["sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"];
 const DAY_GROUPS = new Map(Object.entries({ day: "0-6", daily: "0-6", weekday: "1-5", weekend: "0,6" }));
-const TIMESTAMP =
-  /^(\d{4})-(\d\d)-(\d\d)(?:[t ](\d\d):(\d\d)(?::(\d\d)(\.\d+)?)?)? ?(z|([+-])([01]\d)(?::?([0-5]\d))?)?$/i;
 const DAYS_AND_TIME = /^(?:every |on )?([a-z, ]+?) (?:at )?(noon|midnight|\d\d?(?::\d\d)? ?(?:[ap]m)?)$/;
 const FORMS = 'Write it like "in 30m", "2027-06-01T07:12", "every 2h", "weekdays at 7:30" or "0 9 * * 1-5".';
 
 let zoneOfHost: string | undefined;
-
-export function hostZone(): string {
-  return (zoneOfHost ??= new Intl.DateTimeFormat().resolvedOptions().timeZone);
-}
 
 export function parseSchedule(written: string, zone: string, now: number): Schedule {
   if (written.length > MAX_LENGTH) throw badSchedule(`A schedule has at most ${MAX_LENGTH} characters.`);
@@ -69,16 +64,13 @@ export function parseDuration(text: string): number | undefined {
 
 /** An ISO 8601 time. Without an offset it is on the wall clock of `zone`, by the same rules as a cron expression. */
 export function parseTimestamp(text: string, zone: string): number | undefined {
-  const match = TIMESTAMP.exec(text);
-  if (!match) return undefined;
-  const [, year, month, day, hour = "00", minute = "00", second = "00", fraction, offset, sign, hours, minutes] = match;
-  const wall = `${year}-${month}-${day}T${hour}:${minute}:${second}`;
-  const inUtc = Date.parse(`${wall}Z`);
-  if (!(inUtc > 0) || !new Date(inUtc).toISOString().startsWith(wall)) throw badSchedule(`There is no ${wall}.`);
-  const ms = Math.round(Number(fraction ?? 0) * 1000);
-  if (offset) return inUtc + ms - (sign === "-" ? -1 : 1) * (Number(hours ?? 0) * HOUR + Number(minutes ?? 0) * MINUTE);
-  const at = cronOf([second, minute, hour, day, month, "*", year].join(" "), zone).nextRun(new Date(inUtc - DAY));
-  return at ? at.getTime() + ms : undefined;
+  const time = splitTime(text);
+  if (!time && /^\d{4}-\d\d-\d\d/.test(text)) throw badSchedule(`There is no ${text.toUpperCase()}.`);
+  if (!time) return undefined;
+  if (time.offset !== undefined) return time.wall - time.offset;
+  const [year, month, day, hour, minute, second, ms] = new Date(time.wall).toISOString().split(/\D/);
+  const at = cronOf([second, minute, hour, day, month, "*", year].join(" "), zone).nextRun(new Date(time.wall - DAY));
+  return at ? at.getTime() + Number(ms) : undefined;
 }
 
 function weeklyExpression(text: string): string | undefined {

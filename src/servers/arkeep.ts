@@ -99,7 +99,9 @@ function readingTools(read: Ask): ServerTool[] {
         return {
           ...pick(job, FIELDS.jobs),
           destinations: job.destinations?.map((one) => pick(one, "destination_name status size_bytes error")),
-          log: log.slice(-lines).map(({ timestamp, level, message }) => `${timestamp} ${level} ${shorten(message, 500)}`),
+          log: log
+            .slice(-lines)
+            .map(({ timestamp, level, message }) => `${timestamp} ${level} ${shorten(message, 500)}`),
           log_lines_in_all: log.length,
         };
       },
@@ -126,7 +128,8 @@ function writingTools(asUser: Ask): ServerTool[] {
     }),
     tool({
       name: "restore",
-      description: "Restore a snapshot into a folder on an agent, overwriting the files there. Returns the id of its job.",
+      description:
+        "Restore a snapshot into a folder on an agent, overwriting the files there. Returns the id of its job.",
       effect: "destroys",
       input: { snapshot_id: ID, agent_id: ID, target_path: z.string().min(1) },
       run: ({ snapshot_id: id, ...target }, { signal }) => start(`/snapshots/${id}/restore`, target, signal),

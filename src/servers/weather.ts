@@ -44,7 +44,14 @@ const SKIES: Record<number, string> = {
   ...{ 0: "clear", 1: "mainly clear", 2: "partly cloudy", 3: "overcast", 45: "fog", 48: "freezing fog" },
   ...{ 51: "light drizzle", 53: "drizzle", 55: "dense drizzle", 56: "freezing drizzle", 57: "dense freezing drizzle" },
   ...{ 61: "light rain", 63: "rain", 65: "heavy rain", 66: "freezing rain", 67: "heavy freezing rain" },
-  ...{ 71: "light snow", 73: "snow", 75: "heavy snow", 77: "snow grains", 85: "snow showers", 86: "heavy snow showers" },
+  ...{
+    71: "light snow",
+    73: "snow",
+    75: "heavy snow",
+    77: "snow grains",
+    85: "snow showers",
+    86: "heavy snow showers",
+  },
   ...{ 80: "light showers", 81: "showers", 82: "violent showers" },
   ...{ 95: "thunderstorm", 96: "thunderstorm with hail", 99: "thunderstorm with heavy hail" },
 };
@@ -84,7 +91,12 @@ export function open({ api_key: apikey, ...settings }: Settings, runtime: Runtim
     throw new TalariaError("not_found", `No town is called ${place}.`, { hint: "Give a town's name, not a street's." });
   }
 
-  async function hours({ latitude, longitude, timezone }: Place, from: number, to: number, signal: AbortSignal): Promise<object[]> {
+  async function hours(
+    { latitude, longitude, timezone }: Place,
+    from: number,
+    to: number,
+    signal: AbortSignal,
+  ): Promise<object[]> {
     // In UTC, because the service applies today's offset to every date.
     const hour = (at: number): string => new Date(at * HOUR).toISOString().slice(0, 16);
     const range = { start_hour: hour(Math.floor(from / HOUR)), end_hour: hour(Math.ceil(to / HOUR)) };
@@ -93,7 +105,12 @@ export function open({ api_key: apikey, ...settings }: Settings, runtime: Runtim
     return hourly.time.map((time, index) => ({ time: isoTime(time * 1000, timezone), ...row(hourly, index, HOURLY) }));
   }
 
-  async function days({ latitude, longitude, timezone }: Place, from: number, to: number, signal: AbortSignal): Promise<object[]> {
+  async function days(
+    { latitude, longitude, timezone }: Place,
+    from: number,
+    to: number,
+    signal: AbortSignal,
+  ): Promise<object[]> {
     const range = { start_date: isoDay(from, timezone), end_date: isoDay(to - 1, timezone), timezone };
     const query = { latitude, longitude, ...range, daily: variables(DAILY) };
     const { daily } = await get<{ daily: Block }>(forecastUrl, query, signal);

@@ -19,7 +19,9 @@ const LISTS = {
   ],
   agents: [{ id: ids.agent, name: "nas", status: "online" }],
   snapshots: [{ id: ids.snapshot, policy_id: ids.policy, policy_name: "Nightly", size_bytes: 4096 }],
-  destinations: [{ id: id(5), name: "Bucket", type: "rest", config: '{"url":"https://me:config-password@rest.example"}' }],
+  destinations: [
+    { id: id(5), name: "Bucket", type: "rest", config: '{"url":"https://me:config-password@rest.example"}' },
+  ],
   notifications: [],
   jobs: Array.from({ length: 25 }, (_, index) => ({
     id: id(100 + index),
@@ -47,9 +49,11 @@ export async function startArkeep() {
   }
 
   function read([kind, wanted, part], { limit = 20, offset = 0, policy_id }) {
-    if (kind === "dashboard") return ok({ agents_online: 1, jobs_today_failed: 1, job_activity: [], size_activity: [] });
+    if (kind === "dashboard")
+      return ok({ agents_online: 1, jobs_today_failed: 1, job_activity: [], size_activity: [] });
     const all = LISTS[kind]?.filter((item) => !policy_id || item.policy_id === policy_id);
-    if (all && !wanted) return ok({ items: all.slice(Number(offset)).slice(0, Math.min(100, limit)), total: all.length });
+    if (all && !wanted)
+      return ok({ items: all.slice(Number(offset)).slice(0, Math.min(100, limit)), total: all.length });
     const item = all?.find((one) => one.id === wanted);
     if (!item) return NOT_FOUND;
     const line = (_, index) => ({ level: "info", message: `line ${index}`, timestamp: "2027-03-01T02:00:00Z" });
@@ -61,7 +65,8 @@ export async function startArkeep() {
     const item = LISTS[kind]?.find((one) => one.id === wanted);
     if (!item || !["policies trigger", "snapshots restore"].includes(`${kind} ${action}`)) return NOT_FOUND;
     if (item.enabled === false) return refuse(409, "conflict", "policy is disabled");
-    if (action === "restore" && !(body.agent_id && body.target_path)) return refuse(400, "bad_request", "agent_id is required");
+    if (action === "restore" && !(body.agent_id && body.target_path))
+      return refuse(400, "bad_request", "agent_id is required");
     state.started.push({ action, id: wanted, ...body });
     return ok({ job_id: id(200) });
   }
@@ -73,7 +78,9 @@ export async function startArkeep() {
     if (token !== ARKEEP.token && !state.sessions.has(token)) return UNAUTHORIZED;
     const steps = path.split("/").slice(3);
     if (method === "GET") return read(steps, query);
-    return token === ARKEEP.token ? refuse(403, "forbidden", "insufficient permissions") : start(steps, JSON.parse(body));
+    return token === ARKEEP.token
+      ? refuse(403, "forbidden", "insufficient permissions")
+      : start(steps, JSON.parse(body));
   });
   return Object.assign(state, service);
 }

@@ -21,7 +21,9 @@ const invalid = (message) => [400, { error: { code: 400, message, status: "INVAL
 export function startGoogleMaps() {
   return serveJson(({ method, path, query, headers, body }) => {
     if (path === "/maps/api/geocode/json") return [200, geocode(query)];
-    const [work, keys] = { "/directions/v2:computeRoutes": [route, ROUTE_KEYS], "/v1/places:searchText": [search, SEARCH_KEYS] }[path] ?? [];
+    const [work, keys] =
+      { "/directions/v2:computeRoutes": [route, ROUTE_KEYS], "/v1/places:searchText": [search, SEARCH_KEYS] }[path] ??
+      [];
     if (!work || method !== "POST") return [404, "Not Found"];
     if (headers["x-goog-api-key"] !== MAPS_KEY) return invalid("API key not valid. Please pass a valid API key.");
     if (!headers["x-goog-fieldmask"]) return invalid("FieldMask is a required parameter.");
@@ -37,7 +39,9 @@ function masked(value, paths) {
   if (Array.isArray(value)) return value.map((item) => masked(item, paths));
   if (typeof value !== "object") return value;
   const kept = Object.entries(value).flatMap(([key, item]) => {
-    const inner = paths.flatMap((path) => (path === "" || path === key ? "" : path.startsWith(`${key}.`) ? path.slice(key.length + 1) : []));
+    const inner = paths.flatMap((path) =>
+      path === "" || path === key ? "" : path.startsWith(`${key}.`) ? path.slice(key.length + 1) : [],
+    );
     return inner.length > 0 && item && item.length !== 0 ? [[key, masked(item, inner)]] : [];
   });
   return Object.fromEntries(kept);
@@ -46,10 +50,16 @@ function masked(value, paths) {
 /** By transit: five minutes on foot, twelve on the metro, three on foot. Nothing leads to Atlantis. */
 function route({ destination, travelMode, routingPreference, departureTime, arrivalTime }) {
   if (departureTime && arrivalTime) return invalid("Only one of departure_time and arrival_time can be set.");
-  if (routingPreference && travelMode !== "DRIVE") return invalid("Routing preference cannot be set for this travel mode.");
+  if (routingPreference && travelMode !== "DRIVE")
+    return invalid("Routing preference cannot be set for this travel mode.");
   if (destination.address === "Atlantis") return [200, { routes: [] }];
   const step = (seconds, distanceMeters, instructions) => {
-    return { travelMode: "WALK", staticDuration: `${seconds}s`, distanceMeters, navigationInstruction: { instructions } };
+    return {
+      travelMode: "WALK",
+      staticDuration: `${seconds}s`,
+      distanceMeters,
+      navigationInstruction: { instructions },
+    };
   };
   if (travelMode !== "TRANSIT") {
     const legs = [{ steps: [{ ...step(540, 4200, "Head north"), travelMode }] }];
@@ -71,14 +81,16 @@ function route({ destination, travelMode, routingPreference, departureTime, arri
 
 function search({ pageSize = 20, pageToken, ...rest }) {
   const { from, asked } = pageToken ? JSON.parse(atob(pageToken)) : { from: 0, asked: JSON.stringify(rest) };
-  if (asked !== JSON.stringify(rest)) return invalid("Request parameters for paging requests must match the initial request.");
+  if (asked !== JSON.stringify(rest))
+    return invalid("Request parameters for paging requests must match the initial request.");
   const all = /bakery/i.test(rest.textQuery) ? BAKERIES : [];
   const nextPageToken = from + pageSize < all.length && btoa(JSON.stringify({ from: from + pageSize, asked }));
   return [200, { places: all.slice(from, from + pageSize), nextPageToken }];
 }
 
 function geocode({ key, address, latlng }) {
-  if (key !== MAPS_KEY) return { status: "REQUEST_DENIED", error_message: "The provided API key is invalid.", results: [] };
+  if (key !== MAPS_KEY)
+    return { status: "REQUEST_DENIED", error_message: "The provided API key is invalid.", results: [] };
   if (!address && !latlng) return { status: "INVALID_REQUEST", results: [] };
   if (address === "Atlantis") return { status: "ZERO_RESULTS", results: [] };
   const geometry = { location: { lat: 50.6339, lng: 3.0487 } };

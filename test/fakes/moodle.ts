@@ -23,7 +23,10 @@ const EVENTS = Array.from({ length: 60 }, (_, index) => ({
 const STATUSES = {
   31: {
     lastattempt: { submission: { status: "submitted", timemodified: MARCH - 60 }, extensionduedate: null },
-    feedback: { gradefordisplay: "15.00&nbsp;/&nbsp;20.00", plugins: [{ editorfields: [{ text: "<p>Good</p>" }] }, {}] },
+    feedback: {
+      gradefordisplay: "15.00&nbsp;/&nbsp;20.00",
+      plugins: [{ editorfields: [{ text: "<p>Good</p>" }] }, {}],
+    },
   },
   32: { lastattempt: { submission: { status: "draft", timemodified: MARCH }, extensionduedate: MARCH + 7200 } },
   33: { lastattempt: {} },
@@ -32,25 +35,72 @@ const STATUSES = {
 /** Each takes the arguments that it lists, and no others. */
 function functionsOf(site, files) {
   const fileurl = (name) => `${site}/webservice/pluginfile.php/9/mod_resource/content/1/${name}?forcedownload=1`;
-  const contents = Object.keys(files).map((filename) => ({ type: "file", filename, filesize: 9, fileurl: fileurl(filename) }));
+  const contents = Object.keys(files).map((filename) => ({
+    type: "file",
+    filename,
+    filesize: 9,
+    fileurl: fileurl(filename),
+  }));
   const modules = [
     { id: 101, instance: 1, modname: "folder", name: "Lectures", contents },
-    { id: 102, instance: 2, modname: "url", name: "Wiki", contents: [{ type: "url", filename: "Wiki", fileurl: "https://wiki.example/" }] },
+    {
+      id: 102,
+      instance: 2,
+      modname: "url",
+      name: "Wiki",
+      contents: [{ type: "url", filename: "Wiki", fileurl: "https://wiki.example/" }],
+    },
     { id: 103, instance: 31, modname: "assign", name: "Sheet 1", url: `${site}/mod/assign/view.php?id=103` },
   ];
-  const sections = [{ name: "General", summary: "", modules: [] }, { name: "Week 1", summary: "<p>Groups</p>", modules }];
+  const sections = [
+    { name: "General", summary: "", modules: [] },
+    { name: "Week 1", summary: "<p>Groups</p>", modules },
+  ];
   const assignments = [31, 32, 33, 34].map((id) => {
-    return { id, cmid: id + 72, name: `Sheet ${id - 30}`, intro: "<p>Prove it.</p>", duedate: MARCH + id - 31, cutoffdate: 0 };
+    return {
+      id,
+      cmid: id + 72,
+      name: `Sheet ${id - 30}`,
+      intro: "<p>Prove it.</p>",
+      duedate: MARCH + id - 31,
+      cutoffdate: 0,
+    };
   });
-  const forums = [{ id: 1, course: 4, type: "news" }, { id: 2, course: 4, type: "general" }, { id: 3, course: 7, type: "news" }];
-  const post = (subject, created) => ({ subject, created, userfullname: "E. Noether", message: "<p>See <b>room 2</b></p>" });
-  const posts = { 1: [post("Pinned", MARCH - 999), post("Room change", MARCH)], 2: [post("Chat", MARCH + 9)], 3: [post("Lab", MARCH - 5)] };
+  const forums = [
+    { id: 1, course: 4, type: "news" },
+    { id: 2, course: 4, type: "general" },
+    { id: 3, course: 7, type: "news" },
+  ];
+  const post = (subject, created) => ({
+    subject,
+    created,
+    userfullname: "E. Noether",
+    message: "<p>See <b>room 2</b></p>",
+  });
+  const posts = {
+    1: [post("Pinned", MARCH - 999), post("Room change", MARCH)],
+    2: [post("Chat", MARCH + 9)],
+    3: [post("Lab", MARCH - 5)],
+  };
   const gradeitems = [
-    { itemname: "Sheet 1", itemtype: "mod", graderaw: 0, gradeformatted: "0.00", grademax: 20, feedback: "<p>Late</p>" },
+    {
+      itemname: "Sheet 1",
+      itemtype: "mod",
+      graderaw: 0,
+      gradeformatted: "0.00",
+      grademax: 20,
+      feedback: "<p>Late</p>",
+    },
     { itemname: null, itemtype: "course", graderaw: null, gradeformatted: "-", grademax: 100, feedback: "" },
   ];
   const notifications = [0, 1, 2].map((index) => {
-    return { subject: `Notice ${index}`, smallmessage: "Graded", contexturl: null, timecreated: MARCH, read: index > 0 };
+    return {
+      subject: `Notice ${index}`,
+      smallmessage: "Graded",
+      contexturl: null,
+      timecreated: MARCH,
+      read: index > 0,
+    };
   });
 
   return {
@@ -62,7 +112,9 @@ function functionsOf(site, files) {
       ({ timesortfrom, timesortto, aftereventid, limitnum = 20 }) => {
         if (limitnum < 1 || limitnum > 50) return failure("error", "Limit must be between 1 and 50 (inclusive)");
         const later = EVENTS.slice(EVENTS.findIndex(({ id }) => id === aftereventid) + 1);
-        return { events: later.filter(({ timesort }) => timesort >= timesortfrom && timesort <= timesortto).slice(0, limitnum) };
+        return {
+          events: later.filter(({ timesort }) => timesort >= timesortfrom && timesort <= timesortto).slice(0, limitnum),
+        };
       },
     ],
     mod_assign_get_assignments: [
@@ -73,12 +125,23 @@ function functionsOf(site, files) {
       },
     ],
     mod_assign_get_submission_status: ["assignid", ({ assignid }) => STATUSES[assignid] ?? NO_ACCESS],
-    gradereport_user_get_grade_items: ["courseid userid", ({ userid }) => (userid === 12 ? { usergrades: [{ gradeitems }] } : INVALID)],
+    gradereport_user_get_grade_items: [
+      "courseid userid",
+      ({ userid }) => (userid === 12 ? { usergrades: [{ gradeitems }] } : INVALID),
+    ],
     gradereport_overview_get_course_grades: [
       "userid",
-      () => ({ grades: [{ courseid: 4, grade: "75.00", rawgrade: "75.00000" }, { courseid: 7, grade: "-", rawgrade: null }] }),
+      () => ({
+        grades: [
+          { courseid: 4, grade: "75.00", rawgrade: "75.00000" },
+          { courseid: 7, grade: "-", rawgrade: null },
+        ],
+      }),
     ],
-    mod_forum_get_forums_by_courses: ["courseids[0]", (args) => forums.filter(({ course }) => course === (args["courseids[0]"] ?? course))],
+    mod_forum_get_forums_by_courses: [
+      "courseids[0]",
+      (args) => forums.filter(({ course }) => course === (args["courseids[0]"] ?? course)),
+    ],
     mod_forum_get_forum_discussions: [
       "forumid sortorder page perpage",
       ({ forumid, perpage }) => ({ discussions: posts[forumid].slice(0, perpage) }),
@@ -96,8 +159,10 @@ export async function startMoodle({ files = { "notes.txt": ["text/plain", "A gro
   const badToken = failure("invalidtoken", "Invalid token - token not found");
 
   function logIn({ username, password, service }) {
-    if (service !== "moodle_mobile_app") return { error: "Web service is not available", errorcode: "servicenotavailable" };
-    if (username !== MOODLE.username || password !== MOODLE.password) return { error: "Invalid login, please try again", errorcode: "invalidlogin" };
+    if (service !== "moodle_mobile_app")
+      return { error: "Web service is not available", errorcode: "servicenotavailable" };
+    if (username !== MOODLE.username || password !== MOODLE.password)
+      return { error: "Invalid login, please try again", errorcode: "invalidlogin" };
     tokens.add(MOODLE.token);
     return { token: MOODLE.token, privatetoken: null };
   }
@@ -107,7 +172,8 @@ export async function startMoodle({ files = { "notes.txt": ["text/plain", "A gro
     if (!tokens.has(wstoken)) return badToken;
     const [known, work] = functionsOf(url, files)[wsfunction] ?? [];
     if (!work) return failure("invalidrecord", "Can't find data record in database table external_functions.");
-    if (Object.entries(args).some(([key, value]) => !known.split(" ").includes(key) || !/^\d+$/.test(value))) return INVALID;
+    if (Object.entries(args).some(([key, value]) => !known.split(" ").includes(key) || !/^\d+$/.test(value)))
+      return INVALID;
     return work(Object.fromEntries(Object.entries(args).map(([key, value]) => [key, Number(value)])));
   }
 

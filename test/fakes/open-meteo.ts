@@ -40,16 +40,23 @@ export function startOpenMeteo({ today = new Date().toISOString().slice(0, 10) }
     const offset = Date.parse(`${new Date(today).toLocaleString("sv", { timeZone: timezone })}Z`) - Date.parse(today);
     const answer = { latitude, longitude, timezone, utc_offset_seconds: offset / 1000 };
 
-    for (const [block, unit, step] of [["hourly", "hour", HOUR], ["daily", "date", DAY]]) {
+    for (const [block, unit, step] of [
+      ["hourly", "hour", HOUR],
+      ["daily", "date", DAY],
+    ]) {
       if (!query[block]) continue;
-      const [first, last] = ["start", "end"].map((edge) => Date.parse(query[`${edge}_${unit}`] + (step === HOUR ? "Z" : "")));
+      const [first, last] = ["start", "end"].map((edge) =>
+        Date.parse(query[`${edge}_${unit}`] + (step === HOUR ? "Z" : "")),
+      );
       if (!(first <= last)) return refuse("Invalid date format");
       if (first < Date.parse(today) - 92 * DAY || last >= Date.parse(today) + 16 * DAY) {
         return refuse(`Parameter 'start_${unit}' is out of allowed range`);
       }
       const walls = Array.from({ length: (last - first) / step + 1 }, (_, index) => first + index * step);
       const written = (wall) => new Date(wall).toISOString().slice(0, step === HOUR ? 16 : 10);
-      answer[block] = { time: walls.map((wall) => (query.timeformat === "unixtime" ? (wall - offset) / 1000 : written(wall))) };
+      answer[block] = {
+        time: walls.map((wall) => (query.timeformat === "unixtime" ? (wall - offset) / 1000 : written(wall))),
+      };
       for (const name of query[block].split(",")) {
         if (!VARIABLES[block][name]) return refuse(`Cannot initialize a variable from invalid String value ${name}`);
         answer[block][name] = walls.map((wall) => VARIABLES[block][name](wall - offset));

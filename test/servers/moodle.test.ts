@@ -20,7 +20,10 @@ test("gives a student's courses, work, grades and news as plain text", async () 
     { id: 7, name: "Physics", code: "PHY", ends: "2027-03-01T09:00:00+01:00" },
   ]);
   expect((await moodle.call("contents", { course_id: 4 })).sections).toMatchObject([
-    { summary: "Groups", items: [{ name: "Lectures" }, { files: [{ link: "https://wiki.example/" }] }, { assignment_id: 31 }] },
+    {
+      summary: "Groups",
+      items: [{ name: "Lectures" }, { files: [{ link: "https://wiki.example/" }] }, { assignment_id: 31 }],
+    },
   ]);
   expect((await moodle.failure("contents", { course_id: 99 })).code).toBe("forbidden");
 
@@ -28,13 +31,22 @@ test("gives a student's courses, work, grades and news as plain text", async () 
     { id: 34, status: "locked" },
     { id: 33, status: "not submitted" },
     { id: 32, status: "draft", extended_to: "2027-03-01T11:00:00+01:00" },
-    { id: 31, status: "submitted", submitted: "2027-03-01T08:59:00+01:00", grade: expect.stringMatching(/^15.00\s\/\s20/), feedback: "Good" },
+    {
+      id: 31,
+      status: "submitted",
+      submitted: "2027-03-01T08:59:00+01:00",
+      grade: expect.stringMatching(/^15.00\s\/\s20/),
+      feedback: "Good",
+    },
   ]);
   const one = await moodle.call("assignments", { course_id: 4, assignment_id: 33 });
   expect(one.assignments).toMatchObject([{ instructions: "Prove it." }]);
   expect((await moodle.call("assignments", { course_id: 99 })).warnings).toEqual(["User is not enrolled"]);
 
-  expect((await moodle.call("grades")).grades).toMatchObject([{ course: "Algebra & Logic", grade: "75.00" }, { grade: null }]);
+  expect((await moodle.call("grades")).grades).toMatchObject([
+    { course: "Algebra & Logic", grade: "75.00" },
+    { grade: null },
+  ]);
   expect((await moodle.call("grades", { course_id: 4 })).grades).toEqual([
     { name: "Sheet 1", grade: "0.00", out_of: 20, feedback: "Late" },
     { name: "course total", grade: null, out_of: 100 },
@@ -76,7 +88,10 @@ test("reads a course's files in pages, and sends its token to no other address",
   const store = await serveJson(() => [200, "From the store", { "content-type": "text/plain" }]);
   onTestFinished(store.close);
   const asked = site.requests.length;
-  for (const url of [`${store.url}/moodle/webservice/pluginfile.php/1/a`, `${site.url}/webservice/pluginfile.php/../rest/server.php`]) {
+  for (const url of [
+    `${store.url}/moodle/webservice/pluginfile.php/1/a`,
+    `${site.url}/webservice/pluginfile.php/../rest/server.php`,
+  ]) {
     expect((await moodle.failure("read_file", { url })).code).toBe("invalid_arguments");
   }
   expect([site.requests.length, store.requests.length]).toEqual([asked, 0]);

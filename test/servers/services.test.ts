@@ -19,14 +19,23 @@ describe("weather", () => {
 
   test("gives hours on the place's clocks after they change, and days for a longer range", async () => {
     const [weather] = await startWeather();
-    const morning = await weather.call("forecast", { place: "lille", from: "2027-03-29T07:20", to: "2027-03-29T07:50" });
+    const morning = await weather.call("forecast", {
+      place: "lille",
+      from: "2027-03-29T07:20",
+      to: "2027-03-29T07:50",
+    });
     expect(morning.place.name).toBe("Lille, Hauts-de-France, France");
     expect(morning.hours).toMatchObject([
       { time: "2027-03-29T07:00:00+02:00", sky: "clear", temperature_c: 5, precipitation_percent: null },
       { time: "2027-03-29T08:00:00+02:00", sky: "light rain", precipitation_mm: 1.2, precipitation_percent: 80 },
     ]);
 
-    const { days } = await weather.call("forecast", { latitude: 50.6, longitude: 0, from: "2027-03-27", to: "2027-03-29" });
+    const { days } = await weather.call("forecast", {
+      latitude: 50.6,
+      longitude: 0,
+      from: "2027-03-27",
+      to: "2027-03-29",
+    });
     expect(days.map(({ day }) => day)).toEqual(["2027-03-27", "2027-03-28", "2027-03-29"]);
     expect(days[0]).toMatchObject({ min_c: 0, max_c: 23, sky: "light rain" });
     const { places } = await weather.call("find_place", { name: "Lille", country: "be" });
@@ -37,7 +46,9 @@ describe("weather", () => {
     const [weather, fake] = await startWeather({ api_key: "weather-key-123" });
     expect(await weather.failure("forecast", { place: "Atlantis" })).toMatchObject({ code: "not_found" });
     expect((await weather.failure("forecast", { latitude: 1 })).message).toContain("a longitude");
-    expect((await weather.failure("forecast", { place: "Lille", from: "2027-06-01" })).message).toContain("allowed range");
+    expect((await weather.failure("forecast", { place: "Lille", from: "2027-06-01" })).message).toContain(
+      "allowed range",
+    );
     expect(fake.requests[0].query.apikey).toBe("weather-key-123");
     fake.failNext(429, { error: true, reason: "Daily limit exceeded for weather-key-123" });
     expect(await weather.failure("find_place", { name: "Lille" })).toMatchObject({
@@ -57,7 +68,11 @@ describe("maps", () => {
 
   test("says when to leave, with the walks before and after a ride", async () => {
     const [maps, fake] = await startMaps();
-    const { routes } = await maps.call("route", { from: "50.63, 3.09", to: "place_id:vauban", arrive_by: "2027-06-01T08:00" });
+    const { routes } = await maps.call("route", {
+      from: "50.63, 3.09",
+      to: "place_id:vauban",
+      arrive_by: "2027-06-01T08:00",
+    });
     expect(JSON.parse(fake.requests[0].body)).toMatchObject({
       origin: { location: { latLng: { latitude: 50.63, longitude: 3.09 } } },
       destination: { placeId: "vauban" },
@@ -118,10 +133,16 @@ describe("arkeep", () => {
     const arkeep = await startServer("arkeep", { url: `${fake.url}/`, token });
     expect((await arkeep.client.listTools()).tools.map(({ name }) => name)).toEqual(["dashboard", "list", "job"]);
     expect(await arkeep.call("dashboard")).toMatchObject({ jobs_today_failed: 1 });
-    expect(await arkeep.call("list", { kind: "jobs", policy_id: ids.policy })).toMatchObject({ total: 25, next_offset: 20 });
+    expect(await arkeep.call("list", { kind: "jobs", policy_id: ids.policy })).toMatchObject({
+      total: 25,
+      next_offset: 20,
+    });
     const rest = await arkeep.call("list", { kind: "jobs", offset: 20 });
     expect([rest.items.length, rest.next_offset]).toEqual([5, undefined]);
-    const lists = [await arkeep.call("list", { kind: "policies" }), await arkeep.call("list", { kind: "destinations" })];
+    const lists = [
+      await arkeep.call("list", { kind: "policies" }),
+      await arkeep.call("list", { kind: "destinations" }),
+    ];
     expect(JSON.stringify(lists)).toMatch(/Nightly.*Bucket/);
     expect(JSON.stringify(lists)).not.toContain("password");
     expect(await arkeep.call("job", { id: ids.failedJob, log_lines: 1 })).toMatchObject({
@@ -146,9 +167,14 @@ describe("arkeep", () => {
     const target = { agent_id: ids.agent, target_path: "/srv/restored" };
     await Promise.all([arkeep.call("dashboard"), arkeep.call("run_backup", { policy_id: ids.policy })]);
     expect(await arkeep.call("restore", { snapshot_id: ids.snapshot, ...target })).toHaveProperty("job_id");
-    expect(fake.started).toEqual([{ action: "trigger", id: ids.policy }, { action: "restore", id: ids.snapshot, ...target }]);
+    expect(fake.started).toEqual([
+      { action: "trigger", id: ids.policy },
+      { action: "restore", id: ids.snapshot, ...target },
+    ]);
     expect(fake.logins).toBe(2);
-    expect((await arkeep.failure("run_backup", { policy_id: ids.disabledPolicy })).message).toContain("policy is disabled");
+    expect((await arkeep.failure("run_backup", { policy_id: ids.disabledPolicy })).message).toContain(
+      "policy is disabled",
+    );
     fake.failNext(504, "Gateway Timeout");
     expect((await arkeep.failure("run_backup", { policy_id: ids.policy })).code).toBe("outcome_unknown");
   });

@@ -22,7 +22,14 @@ test("repeats a class on the wall clock, with its exceptions, moves and cancella
   const timetable = await startTimetable(
     calendar(
       lesson("Maths moved", "20270316T1000", ...instead("15")),
-      lesson("Maths", "20270301T0800", "RRULE:FREQ=WEEKLY;UNTIL=20270329T060000Z", "EXDATE:20270308T070000Z", "RDATE:20270304T130000Z", "SEQUENCE:1"),
+      lesson(
+        "Maths",
+        "20270301T0800",
+        "RRULE:FREQ=WEEKLY;UNTIL=20270329T060000Z",
+        "EXDATE:20270308T070000Z",
+        "RDATE:20270304T130000Z",
+        "SEQUENCE:1",
+      ),
       lesson("Maths", "20270302T0800", "SEQUENCE:0"),
       lesson("Maths", "20270322T0800", ...instead("22"), "STATUS:CANCELLED"),
       lesson("Orphan", "20270310T0900", "RECURRENCE-ID:20270309T080000Z"),
@@ -40,10 +47,18 @@ test("repeats a class on the wall clock, with its exceptions, moves and cancella
   ]);
   expect(await timetable.starts({ from: "2027-03-29T06:59:00Z" })).toHaveLength(1);
   expect(await timetable.starts({ from: "2027-03-29T07:00:00Z" })).toEqual([]);
-  expect(await timetable.call("events", { ...MARCH, query: "MATHS", limit: 3 })).toMatchObject({ total: 4, next_offset: 3 });
+  expect(await timetable.call("events", { ...MARCH, query: "MATHS", limit: 3 })).toMatchObject({
+    total: 4,
+    next_offset: 3,
+  });
 
   const later = ["UID:Lab", "RECURRENCE-ID;RANGE=THISANDFUTURE;TZID=Europe/Paris:20270322T080000"];
-  timetable.rewrite(calendar(lesson("Lab", "20270315T0800", "RRULE:FREQ=WEEKLY;COUNT=3"), lesson("Late lab", "20270324T0900", ...later)));
+  timetable.rewrite(
+    calendar(
+      lesson("Lab", "20270315T0800", "RRULE:FREQ=WEEKLY;COUNT=3"),
+      lesson("Late lab", "20270324T0900", ...later),
+    ),
+  );
   expect(await timetable.starts({ from: "2027-03-31" })).toEqual(["2027-03-31T09:00:00+02:00 Late lab"]);
   expect(await timetable.starts(MARCH)).toHaveLength(3);
 });
@@ -61,7 +76,9 @@ test("knows a zone by its IANA name, Windows name, Outlook label or definition, 
   const timetable = await startTimetable(
     calendar(
       `BEGIN:VTIMEZONE\nTZID:Campus\n${observance("STANDARD", "+0430", "+0330", 10)}\n${observance("DAYLIGHT", "+0330", "+0430", 5)}\nEND:VTIMEZONE`,
-      ...[...Object.keys(zones), "Nowhere"].map((zone, day) => event(`${day}`, `DTSTART;TZID=${zone}:2027060${day + 1}T120000`)),
+      ...[...Object.keys(zones), "Nowhere"].map((zone, day) =>
+        event(`${day}`, `DTSTART;TZID=${zone}:2027060${day + 1}T120000`),
+      ),
       event("Winter", "DTSTART;TZID=Campus:20280201T120000"),
     ),
     { zone: "UTC" },
@@ -85,7 +102,12 @@ test("finds the first class and the free time, and says when the calendar does n
   );
   expect(await timetable.call("first_class", { day: "2027-03-01" })).toEqual({
     day: "2027-03-01",
-    event: { start: "2027-03-01T10:00:00+01:00", end: "2027-03-01T11:00:00+01:00", title: "Maths", location: "A1, east" },
+    event: {
+      start: "2027-03-01T10:00:00+01:00",
+      end: "2027-03-01T11:00:00+01:00",
+      title: "Maths",
+      location: "A1, east",
+    },
   });
   expect(await timetable.call("first_class", { day: "2027-03-02" })).toMatchObject({
     event: null,
@@ -93,14 +115,20 @@ test("finds the first class and the free time, and says when the calendar does n
   });
   expect((await timetable.call("first_class", { day: "2027-09-01" })).note).toContain("from 2027-02-28 to 2027-03-02");
   const { slots } = await timetable.call("free_slots", { from: "2027-03-01", to: "2027-03-02" });
-  expect(slots.map(({ start, minutes }) => `${start.slice(8, 16)} ${minutes}`)).toEqual(["01T08:00 120", "01T11:30 390", "02T08:00 600"]);
+  expect(slots.map(({ start, minutes }) => `${start.slice(8, 16)} ${minutes}`)).toEqual([
+    "01T08:00 120",
+    "01T11:30 390",
+    "02T08:00 600",
+  ]);
   expect((await timetable.failure("events", { from: "2027-02-30" })).message).toContain("not a time");
   expect((await timetable.failure("events", { form: "2027-03-01" })).message).toContain("no argument form");
 });
 
 test("tells what changed since the last look, across a restart and whatever happens to UIDs", async () => {
   const week = (...lines) => lesson("Maths", "20270301T0800", "RRULE:FREQ=WEEKLY;COUNT=3", ...lines);
-  const first = await startTimetable(calendar(week(), lesson("Art", "20270302T0900", "UID:1", "LOCATION:A1"), lesson("Gym", "20270303T0900", "UID:2")));
+  const first = await startTimetable(
+    calendar(week(), lesson("Art", "20270302T0900", "UID:1", "LOCATION:A1"), lesson("Gym", "20270303T0900", "UID:2")),
+  );
   const look = await first.call("changes", { from: "2027-03-01" });
   expect(look).toMatchObject({ first_look: true, added: [] });
   await first.client.close();
@@ -138,7 +166,11 @@ test("reads a calendar the same however it was saved", async () => {
     "blank lines and final spaces": `\n${text.replaceAll("\n", " \n\n")}`,
     "UTF-16": Buffer.from(`\uFEFF${text.replace("Thé", "Th\r\n\té")}`, "utf16le"),
     "Windows-1252": Buffer.from(text, "latin1"),
-    "a fold inside a character": Buffer.concat([bytes.subarray(0, middle), Buffer.from("\r\n "), bytes.subarray(middle)]),
+    "a fold inside a character": Buffer.concat([
+      bytes.subarray(0, middle),
+      Buffer.from("\r\n "),
+      bytes.subarray(middle),
+    ]),
     "lower case": text.replace(/[A-Z]{3,}/g, (word) => word.toLowerCase()),
     "two calendars": calendar() + text,
   };
@@ -154,7 +186,10 @@ test("reads a calendar the same however it was saved", async () => {
 test("refuses a broken or oversized file with its cause, and keeps the last good one", async () => {
   const good = calendar(lesson("Maths", "20270301T0800"));
   const timetable = await startTimetable("");
-  expect(await timetable.failure("events")).toMatchObject({ code: "bad_calendar", message: expect.stringContaining("empty") });
+  expect(await timetable.failure("events")).toMatchObject({
+    code: "bad_calendar",
+    message: expect.stringContaining("empty"),
+  });
   timetable.rewrite(good);
   const { events } = await timetable.call("events", MARCH);
   const path = join(timetable.home, "week.ics");
@@ -168,7 +203,10 @@ test("refuses a broken or oversized file with its cause, and keeps the last good
   };
   for (const [cause, damage] of Object.entries(faults)) {
     damage();
-    expect(await timetable.call("events", MARCH)).toMatchObject({ events, stale: { reason: expect.stringContaining(cause) } });
+    expect(await timetable.call("events", MARCH)).toMatchObject({
+      events,
+      stale: { reason: expect.stringContaining(cause) },
+    });
   }
   timetable.rewrite(good);
   expect(await timetable.call("events", MARCH)).toEqual({ events });
@@ -176,7 +214,9 @@ test("refuses a broken or oversized file with its cause, and keeps the last good
 
 test("serves a URL's last good copy, marked, while it is down and after a restart, and never shows the URL", async () => {
   const text = calendar(lesson("Maths", "20270301T0800"));
-  const store = await serveJson(({ headers }) => (headers["if-none-match"] === '"1"' ? [304] : [200, text, { etag: '"1"' }]));
+  const store = await serveJson(({ headers }) =>
+    headers["if-none-match"] === '"1"' ? [304] : [200, text, { etag: '"1"' }],
+  );
   const school = await serveJson(() => [302, "", { location: `${store.url}/week.ics` }]);
   onTestFinished(() => Promise.all([store.close(), school.close()]));
   const settings = { ics: `${school.url}/calendar/private-token?key=private-key`, refresh: 0 };
@@ -185,7 +225,10 @@ test("serves a URL's last good copy, marked, while it is down and after a restar
   const fresh = await first.call("events", MARCH);
   expect(fresh).toEqual({ events: [expect.objectContaining({ title: "Maths" })] });
   school.failNext(500, "Upstream failure");
-  expect(await first.call("events", MARCH)).toMatchObject({ ...fresh, stale: { reason: expect.stringContaining("500") } });
+  expect(await first.call("events", MARCH)).toMatchObject({
+    ...fresh,
+    stale: { reason: expect.stringContaining("500") },
+  });
   expect(await first.call("events", MARCH)).toEqual(fresh);
 
   const patient = await startServer("timetable", { ics: settings.ics });
@@ -197,7 +240,10 @@ test("serves a URL's last good copy, marked, while it is down and after a restar
   await school.close();
   const second = await startServer("timetable", settings, { home: first.home });
   const stale = await second.call("events", MARCH);
-  expect(stale).toMatchObject({ ...fresh, stale: { as_of: expect.any(String), reason: expect.stringContaining("ECONNREFUSED") } });
+  expect(stale).toMatchObject({
+    ...fresh,
+    stale: { as_of: expect.any(String), reason: expect.stringContaining("ECONNREFUSED") },
+  });
   expect(JSON.stringify(stale) + first.stderr + second.stderr).not.toContain("private");
 });
 
@@ -216,7 +262,9 @@ test("no rule can hang it, and the other events are still given", async () => {
   expect(found).toMatchObject([{ title: "Daily" }]);
   expect(problems).toHaveLength(4);
 
-  const many = Array.from({ length: 2000 }, (_, index) => lesson(`${index}`, "19700101T0800", `RRULE:${rules["all of a year"]}`));
+  const many = Array.from({ length: 2000 }, (_, index) =>
+    lesson(`${index}`, "19700101T0800", `RRULE:${rules["all of a year"]}`),
+  );
   timetable.rewrite(calendar(...many));
   expect((await timetable.failure("events", { from: "2027-03-01" })).code).toBe("too_large");
 });

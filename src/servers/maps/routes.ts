@@ -35,7 +35,9 @@ export const ROUTE_FIELDS = ["duration", "distanceMeters", "description", "warni
 
 export function describeRoute(route: Route, zone: string, withDirections: boolean): object {
   const steps = route.legs?.flatMap((leg) => leg.steps ?? []) ?? [];
-  const directions = withDirections ? steps.flatMap((step) => step.navigationInstruction?.instructions ?? []) : undefined;
+  const directions = withDirections
+    ? steps.flatMap((step) => step.navigationInstruction?.instructions ?? [])
+    : undefined;
   return {
     minutes: minutesOf(millisecondsOf(route.duration)),
     meters: route.distanceMeters ?? 0,

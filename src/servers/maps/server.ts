@@ -165,7 +165,13 @@ function geocode({ key, language, origin }: Google): ServerTool {
   });
 }
 
-function post<T>({ key, language }: Google, url: string, json: object, fields: string[], signal: AbortSignal): Promise<T> {
+function post<T>(
+  { key, language }: Google,
+  url: string,
+  json: object,
+  fields: string[],
+  signal: AbortSignal,
+): Promise<T> {
   const headers = { "x-goog-api-key": key, "x-goog-fieldmask": fields.join() };
   const causeOf = (body: { error?: { message?: string } }): string | undefined => body.error?.message;
   return requestJson(url, { json: { ...json, languageCode: language }, headers, signal }, causeOf);

@@ -66,7 +66,9 @@ export function contents(site: Site): ServerTool {
         name: plain(name),
         summary: plain(summary, 500),
         items: modules
-          .filter((item) => [plain(name), plain(item.name), ...(item.contents ?? []).map((file) => file.filename)].some(matches))
+          .filter((item) =>
+            [plain(name), plain(item.name), ...(item.contents ?? []).map((file) => file.filename)].some(matches),
+          )
           .map((item) => ({
             name: plain(item.name),
             type: item.modname,

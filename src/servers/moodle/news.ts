@@ -45,7 +45,8 @@ export function announcements(site: Site): ServerTool {
       }
       const waiting = forums.filter(({ type }) => type === "news");
       const posts: (Discussion & { course: number })[] = [];
-      while (waiting.length > 0) posts.push(...(await Promise.all(waiting.splice(0, FORUMS_AT_ONCE).map(postsOf))).flat());
+      while (waiting.length > 0)
+        posts.push(...(await Promise.all(waiting.splice(0, FORUMS_AT_ONCE).map(postsOf))).flat());
 
       const latest = posts.sort((a, b) => b.created - a.created).slice(0, limit);
       return {

@@ -80,7 +80,10 @@ export class Site {
     const service = `${this.#base}/webservice/pluginfile.php`;
     const url = URL.parse(URL.parse(address)?.href.replace(`${this.#base}/pluginfile.php`, service) ?? "");
     if (!url || ![`${service}/`, `${service}?`].some((start) => url.href.startsWith(start))) {
-      throw badArguments("This is not the address of a file on this Moodle site.", "Give a `url` from a list of files.");
+      throw badArguments(
+        "This is not the address of a file on this Moodle site.",
+        "Give a `url` from a list of files.",
+      );
     }
     return await this.#authorized(async (token) => {
       url.searchParams.set("token", token);

@@ -34,7 +34,12 @@ interface Submission {
 }
 
 interface Status {
-  lastattempt?: { submission?: Submission; teamsubmission?: Submission; gradingstatus?: string; extensionduedate?: number };
+  lastattempt?: {
+    submission?: Submission;
+    teamsubmission?: Submission;
+    gradingstatus?: string;
+    extensionduedate?: number;
+  };
   feedback?: { gradefordisplay?: string; plugins?: { editorfields?: { text: string }[] }[] };
 }
 
@@ -55,7 +60,8 @@ const MAX_STATUSES = 40;
 export function deadlines(site: Site, { now }: Runtime): ServerTool {
   return tool({
     name: "deadlines",
-    description: "What the user still has to do, soonest first: assignments, quizzes and the like. An earlier `from` shows what is overdue.",
+    description:
+      "What the user still has to do, soonest first: assignments, quizzes and the like. An earlier `from` shows what is overdue.",
     effect: "reads",
     input: {
       from: z.string().default("today").describe("ISO time or date"),
@@ -68,7 +74,11 @@ export function deadlines(site: Site, { now }: Runtime): ServerTool {
       let isDone = false;
       while (!isDone && all.length < MAX_EVENTS) {
         const args = { timesortfrom, timesortto, aftereventid: all.at(-1)?.id, limitnum: EVENTS_PER_PAGE };
-        const { events } = await site.call<{ events: ActionEvent[] }>("core_calendar_get_action_events_by_timesort", args, signal);
+        const { events } = await site.call<{ events: ActionEvent[] }>(
+          "core_calendar_get_action_events_by_timesort",
+          args,
+          signal,
+        );
         all.push(...events);
         isDone = events.length < EVENTS_PER_PAGE;
       }
@@ -102,7 +112,8 @@ export function assignments(site: Site): ServerTool {
 
   return tool({
     name: "assignments",
-    description: "A course's assignments, latest first, with whether each was submitted (a draft was not) and its grade.",
+    description:
+      "A course's assignments, latest first, with whether each was submitted (a draft was not) and its grade.",
     effect: "reads",
     input: { course_id: z.int(), assignment_id: z.int().optional().describe("Only this one, with its instructions") },
     async run({ course_id: courseId, assignment_id: id }, { signal }) {
@@ -116,7 +127,9 @@ export function assignments(site: Site): ServerTool {
           name: plain(one.name),
           due: site.time(one.duedate),
           closes: site.time(one.cutoffdate),
-          ...(found.length < MAX_STATUSES ? await statusOf(one.id, signal).catch(unknownStatus) : { status: "not looked up" }),
+          ...(found.length < MAX_STATUSES
+            ? await statusOf(one.id, signal).catch(unknownStatus)
+            : { status: "not looked up" }),
           ...(id && { instructions: plain(one.intro, 10_000), files: filesOf(one.introattachments) }),
         });
       }

@@ -25,7 +25,8 @@ export function parseComponents(written: string): Component {
     const found = text.startsWith("<") ? "a web page, perhaps a login" : text ? "not in iCalendar format" : "empty";
     throw unreadable(`It is ${found}. Use the calendar's ICS export or subscription link.`);
   }
-  if (!/END:VCALENDAR$/i.test(text.slice(-20))) throw unreadable("It is cut short: it does not end with END:VCALENDAR.");
+  if (!/END:VCALENDAR$/i.test(text.slice(-20)))
+    throw unreadable("It is cut short: it does not end with END:VCALENDAR.");
   try {
     const parsed = ICAL.parse(text) as Component | Component[];
     const calendars = (typeof parsed[0] === "string" ? [parsed] : parsed) as Component[];

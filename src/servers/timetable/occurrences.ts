@@ -1,5 +1,6 @@
 // What happens between two moments.
 import { TalariaError } from "../../runtime/errors.ts";
+import { shorten } from "../../runtime/text.ts";
 import { fromWall, isoTime, offsetAt } from "../../runtime/zones.ts";
 import { problemWith, type Calendar, type Event, type Length, type Time } from "./calendar.ts";
 import { UTC } from "./clocks.ts";
@@ -80,7 +81,11 @@ function occurrencesOf(event: Event, replacements: Event[], search: Search): Occ
   const margin = shifts.reduce((most, { by, since }) => Math.max(most, Math.abs(by) + reach(since)), 0);
 
   const found: Occurrence[] = [];
-  for (const { start, length } of startsOf(event, { ...search, from: from - reach(event) - margin, to: to + DAY + margin })) {
+  for (const { start, length } of startsOf(event, {
+    ...search,
+    from: from - reach(event) - margin,
+    to: to + DAY + margin,
+  })) {
     spend(STEPS_PER_OCCURRENCE + shifts.length);
     const key = keyOf(start, event, calendar);
     if (taken.has(key) || taken.has(dayKey(start.wall))) continue;
@@ -99,7 +104,11 @@ function shiftsOf(replacements: Event[]): { at: number; by: number; since: Event
     const { replaces, start } = since;
     if (!replaces || !since.replacesLaterOnes) return [];
     const at = replaces.clock(replaces.wall);
-    return { at, by: start.clock === replaces.clock ? start.wall - replaces.wall : start.clock(start.wall) - at, since };
+    return {
+      at,
+      by: start.clock === replaces.clock ? start.wall - replaces.wall : start.clock(start.wall) - at,
+      since,
+    };
   });
   return shifts.sort((a, b) => a.at - b.at);
 }
@@ -150,5 +159,10 @@ export interface Shown {
 /** An all-day event has plain dates, and ends on the day after its last, as in iCalendar. */
 export function show({ start, end, isAllDay, event }: Occurrence, zone: string): Shown {
   const written = (at: number): string => isoTime(at, zone).slice(0, isAllDay ? 10 : undefined);
-  return { start: written(start), end: written(end), title: event.title.slice(0, 500), location: event.location.slice(0, 500) };
+  return {
+    start: written(start),
+    end: written(end),
+    title: shorten(event.title, 1000),
+    location: shorten(event.location, 1000),
+  };
 }

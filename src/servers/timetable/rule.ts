@@ -5,7 +5,13 @@ import { TalariaError } from "../../runtime/errors.ts";
 export const DAY = 86_400_000;
 const WEEK = 7 * DAY;
 const WEEKDAYS = ["SU", "MO", "TU", "WE", "TH", "FR", "SA"];
-const LENGTHS: Record<string, number> = { SECONDLY: 1000, MINUTELY: 60_000, HOURLY: 3_600_000, DAILY: DAY, WEEKLY: WEEK };
+const LENGTHS: Record<string, number> = {
+  SECONDLY: 1000,
+  MINUTELY: 60_000,
+  HOURLY: 3_600_000,
+  DAILY: DAY,
+  WEEKLY: WEEK,
+};
 const MONTHS: Record<string, number> = { MONTHLY: 1, YEARLY: 12 };
 const RANGES = {
   BYSECOND: [0, 60],

@@ -76,7 +76,8 @@ export function open(settings: Settings, runtime: Runtime): Server {
 function events(view: () => Promise<View>): ServerTool {
   return tool({
     name: "events",
-    description: "The classes and events of the timetable that overlap a range. An all-day event has plain dates, and ends the day after its last.",
+    description:
+      "The classes and events of the timetable that overlap a range. An all-day event has plain dates, and ends the day after its last.",
     effect: "reads",
     input: {
       from: FROM,
@@ -105,7 +106,8 @@ function events(view: () => Promise<View>): ServerTool {
 function firstClass(view: () => Promise<View>): ServerTool {
   return tool({
     name: "first_class",
-    description: "The first class that starts on a day, or null if there is none. All-day events, such as holidays, are listed apart.",
+    description:
+      "The first class that starts on a day, or null if there is none. All-day events, such as holidays, are listed apart.",
     effect: "reads",
     input: { day: z.string().default("today").describe("ISO date, or today or tomorrow") },
     async run(args) {
