@@ -11,7 +11,7 @@ const UNSEEN = "script, style, template, svg, iframe, [hidden], img[src^='data:'
 const liveList = Object.getPrototypeOf(createDocument("", true).getElementsByTagName("p")) as object;
 Object.defineProperty(liveList, Symbol.iterator, { value: Array.prototype.values });
 
-export function markdownOf(html: string, url: string): Readable {
+export function markdownOf(html: string, url: string, isWhole: boolean): Readable {
   const document = createDocument(html, true);
   const { title } = document;
   const declared = document.querySelectorAll("base[href]")[0]?.getAttribute("href");
@@ -22,7 +22,8 @@ export function markdownOf(html: string, url: string): Readable {
   resolveLinks(document, base);
   const whole = document.body?.innerHTML ?? "";
   // Readability takes the document apart, and would drop most of a page that is a list or a table.
-  const article = isProbablyReaderable(document) ? new Readability(document, { keepClasses: true }).parse() : null;
+  const article =
+    !isWhole && isProbablyReaderable(document) ? new Readability(document, { keepClasses: true }).parse() : null;
   const turndown = new Turndown({ headingStyle: "atx", codeBlockStyle: "fenced", bulletListMarker: "-" });
   return { title, text: turndown.use(tables).turndown(article?.content ?? whole) };
 }

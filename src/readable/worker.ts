@@ -1,12 +1,15 @@
-// The thread that reads one document.
-import { parentPort, workerData } from "node:worker_threads";
+// The thread that reads documents, one at a time. A failure ends it.
+import { parentPort } from "node:worker_threads";
 import type { Job, Readable } from "./readable.ts";
 
 async function read(job: Job): Promise<Readable> {
-  if ("html" in job) return (await import("./html.ts")).markdownOf(job.html, job.url);
+  if ("html" in job) return (await import("./html.ts")).markdownOf(job.html, job.url, job.isWhole);
+  if ("docx" in job) return { text: await (await import("./docx.ts")).docxText(job.docx) };
   const { extractText, getDocumentProxy } = await import("unpdf");
   const pdf = await getDocumentProxy(new Uint8Array(job.pdf), { verbosity: 0 });
-  return { text: (await extractText(pdf)).text.join("\n\n") };
+  const { text: pages } = await extractText(pdf);
+  await pdf.loadingTask.destroy();
+  return { text: pages.join("\n\n"), pages };
 }
 
-parentPort?.postMessage(await read(workerData as Job), []);
+parentPort?.on("message", (job: Job) => void read(job).then((result) => parentPort?.postMessage(result, [])));

@@ -9,7 +9,7 @@ import { shorten } from "../runtime/text.ts";
 import { openStore, type Schema, type Store } from "../store/database.ts";
 
 /** The most that Text Embeddings Inference takes by default; other servers take more. */
-const BATCH_SIZE = 32;
+export const BATCH_SIZE = 32;
 const BATCH_TIMEOUT_MS = 120_000;
 const QUERY_TIMEOUT_MS = 5000;
 const KEYS_PER_READ = 500;
@@ -50,7 +50,7 @@ export class Embeddings {
   readonly #closing = new AbortController();
   #store: Promise<Store<Tables>> | undefined;
   #queue: Promise<unknown> = Promise.resolve();
-  #failure: { error: TalariaError; until: number } | undefined;
+  #failure: { error: unknown; until: number } | undefined;
 
   constructor(runtime: Runtime, baseUrl: string, model: string, apiKey: string | undefined) {
     this.#runtime = runtime;
@@ -64,13 +64,21 @@ export class Embeddings {
   async compute(texts: string[], timeoutMs = QUERY_TIMEOUT_MS): Promise<Float32Array[]> {
     if (this.#failure && this.#runtime.now() < this.#failure.until) throw this.#failure.error;
     try {
+      return await this.attempt(texts, timeoutMs);
+    } catch (error) {
+      this.#failure = { error, until: this.#runtime.now() + REST_MS };
+      if (!this.#closing.signal.aborted) this.#runtime.log.warn({ error }, "Search goes by words alone for now.");
+      throw error;
+    }
+  }
+
+  /** One request, whose failure does not count against the endpoint. */
+  async attempt(texts: string[], timeoutMs = BATCH_TIMEOUT_MS): Promise<Float32Array[]> {
+    try {
       return await this.#request(texts, timeoutMs);
     } catch (cause) {
       const reason = codeOf(cause) === "embeddings_failed" ? (cause as Error).message : unreachable(cause);
-      const error = new TalariaError("embeddings_failed", `The embeddings endpoint ${reason}.`, { cause });
-      this.#failure = { error, until: this.#runtime.now() + REST_MS };
-      if (!this.#closing.signal.aborted) this.#runtime.log.warn({ error }, "Tool search goes by words alone for now.");
-      throw error;
+      throw new TalariaError("embeddings_failed", `The embeddings endpoint ${reason}.`, { cause });
     }
   }
 
@@ -149,7 +157,7 @@ function vectorsIn(body: unknown): Float32Array[] {
     });
 }
 
-function batches<Item>(items: Item[], size: number): Item[][] {
+export function batches<Item>(items: Item[], size: number): Item[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, n) => items.slice(n * size, (n + 1) * size));
 }
 

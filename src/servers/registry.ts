@@ -40,6 +40,23 @@ export function flagOf(setting: string): string {
 const ZONE = { about: "the time zone of results, such as Europe/Paris (default: this machine's)" };
 
 export const SERVERS: Record<string, Entry> = {
+  documents: server({
+    about: "search with citations in a folder, a WebDAV folder or oCIS spaces",
+    settings: {
+      source: { about: "the documents: a folder, a WebDAV URL, or the address of oCIS", required: true },
+      spaces: { about: "for oCIS: names of spaces with commas, or * for the personal one and every project" },
+      username: { about: "the WebDAV or oCIS user" },
+      password: { about: "the WebDAV password, or an oCIS app token", secret: true },
+      refresh: { about: "seconds after which a call looks for changes again", default: "60" },
+      embeddings_url: { about: "the base URL of an OpenAI-compatible API, for search by meaning" },
+      embeddings_model: { about: "the embedding model" },
+      embeddings_key: { about: "the key of that API", secret: true },
+      qdrant_url: { about: "a Qdrant server to keep the vectors in" },
+      qdrant_key: { about: "its API key", secret: true },
+      qdrant_collection: { about: "its collection", default: "talaria_documents" },
+    },
+    load: () => import("./documents/server.ts"),
+  }),
   timetable: server({
     about: "the events of an iCalendar file or URL",
     settings: {

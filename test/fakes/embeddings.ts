@@ -5,9 +5,9 @@ import { serveHttp } from "../support/http.ts";
 const MEANINGS = [/send|letter|courrier/gi, /erase|folder|dossier/gi, /look|cherche/gi];
 const MAX_BATCH = 32;
 
-/** `inputs` collects what it embedded. Set `padding` to serve longer vectors, as another model would. */
+/** `inputs` collects what it embedded. Set `padding` to serve longer vectors, as another model would, and `refused` to a pattern. */
 export async function startEmbeddings(apiKey) {
-  const fake = { inputs: [], padding: 1 };
+  const fake = { inputs: [], padding: 1, refused: undefined };
   const http = await serveHttp(async (request, response) => {
     const { model, input } = await json(request);
     const answer = (status, body) =>
@@ -18,6 +18,7 @@ export async function startEmbeddings(apiKey) {
     if (authorization !== `Bearer ${apiKey}`) return refuse(401, `Incorrect API key provided: ${authorization}`);
     if (!model || input.length === 0 || input.includes("")) return refuse(400, "Invalid input");
     if (input.length > MAX_BATCH) return refuse(413, "The batch is too large");
+    if (input.some((text) => fake.refused?.test(text))) return refuse(400, "The input is too long");
     fake.inputs.push(...input);
     const data = input.map((text, index) => {
       const counts = MEANINGS.map((words) => text.match(words)?.length ?? 0);

@@ -22,15 +22,3 @@ export async function startSite(pages = {}, { host = "127.0.0.1", port = 0 } = {
 }
 
 export const redirect = (location) => [{ location }, "", 302];
-
-export function pdfOf(text) {
-  const page = `BT /F1 12 Tf 20 100 Td (${text}) Tj ET`;
-  const objects = [
-    "<</Type/Catalog/Pages 2 0 R>>",
-    "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-    "<</Type/Page/Parent 2 0 R/MediaBox[0 0 300 200]/Contents 4 0 R/Resources<</Font<</F1 5 0 R>>>>>>",
-    `<</Length ${page.length}>>\nstream\n${page}\nendstream`,
-    "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
-  ];
-  return `%PDF-1.4\n${objects.map((body, index) => `${index + 1} 0 obj\n${body}\nendobj\n`).join("")}trailer\n<</Root 1 0 R>>\n%%EOF`;
-}

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { calls, chunk, failsWith, streams } from "../fakes/model.ts";
-import { pdfOf } from "../fakes/site.ts";
+import { pdfOf } from "../fakes/documents.ts";
 import { API_KEY, startAgent } from "../support/agent.ts";
 
 const PNG = Buffer.from(

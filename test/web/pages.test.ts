@@ -2,7 +2,8 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { pdfOf, redirect } from "../fakes/site.ts";
+import { pdfOf } from "../fakes/documents.ts";
+import { redirect } from "../fakes/site.ts";
 import { openSite, startSurfer } from "../support/web.ts";
 
 const PNG = Buffer.from(
