@@ -22,9 +22,9 @@ async function start(hosts, { security, ...config } = {}, options = {}) {
 test("articles, lists, PDFs and plain text are read, in their own encodings and a part at a time", async () => {
   const site = await openSite({
     "/old": redirect("/news/bus"),
-    "/news/bus": `<title>Buses</title><nav><a href="/">Site menu</a></nav><script>track()</script><article><h2>At night</h2>
+    "/news/bus": `<title>Buses</title><nav><a href="/">Site menu</a></nav><script>track()</script><article><h2>At night</h2><div><p>First stop.</p></div><div><p>Second stop.</p></div>
       ${PROSE.repeat(3)}<p>See <a href="map">the map</a>.</p><pre><code class="language-sh">ride --late</code></pre></article>`,
-    "/table": "<table><tr><th>Stop<th>Time<tr><td>Market<td>07:42</table><p hidden>Unseen",
+    "/table": "<table><tr><th>Stop<th>Note<th>Time<tr><td>Market<td><td><code>07:42</code></table><p hidden>Unseen",
     "/latin": typed("text/html", Buffer.from("<meta charset=iso-8859-1><p>Arrêt fermé", "latin1")),
     "/bill": typed("application/octet-stream", pdfOf("Total due 42 euros")),
     "/notes": typed("text/plain", gzipSync("\uFEFF<b>0123456789"), { "content-encoding": "gzip" }),
@@ -33,10 +33,10 @@ test("articles, lists, PDFs and plain text are read, in their own encodings and 
   const text = await agent.read(["/old", "/table", "/latin", "/bill", "/gone"].map((path) => site.url + path));
   for (const part of [
     `URL: ${site.url}/news/bus\nTitle: Buses`,
-    "## At night",
+    "## At night\n\nFirst stop.\n\nSecond stop.",
     `[the map](${site.url}/news/map)`,
     "```sh\nride --late\n```",
-    "| Market | 07:42 |",
+    "| Stop | Note | Time |\n| --- | --- | --- |\n| Market |  | `07:42` |",
     "Arrêt fermé",
     "Total due 42 euros",
     "/gone\nNot read: The server answered with status 404.",
@@ -121,4 +121,12 @@ test("vision_analyze takes an image from a URL or the workspace, and no other fi
     expect(await look(source), source).toContain("outside the workspace");
   expect(await look(`file://${agent.home}/private.png`)).toContain("Only http and https");
   expect(await look(`${site.url}/page`)).toContain("not a PNG");
+});
+
+test("a browser that is not there is reported without the key in its address", async () => {
+  const site = await openSite({ "/": (_, response) => response.end("It said a-hosted-browsers-key") });
+  const agent = await start([site.host], { browser: { cdp_url: `${site.url}/cdp?token=a-hosted-browsers-key` } });
+  expect(await agent.call("browser_navigate", { url: site.url })).toMatch(/^No browser answers at \S+ \(status 404/);
+  expect(site.requests).toEqual(["/cdp/json/version?token=a-hosted-browsers-key"]);
+  expect(await agent.read(site.url)).toContain("It said [secret]");
 });

@@ -3,7 +3,7 @@ import type { Protocol } from "devtools-protocol";
 import type { WebSocket } from "ws";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { shorten } from "../../runtime/text.ts";
-import { within } from "../../runtime/time.ts";
+import { unlessAborted, within } from "../../runtime/time.ts";
 import { ignore, Session } from "./cdp.ts";
 import { connect } from "./connect.ts";
 import { forgetTab, leftoverTabs, recordTab } from "./ledger.ts";
@@ -11,6 +11,7 @@ import { Tab } from "./tab.ts";
 import type { Visit } from "./visit.ts";
 
 const MAX_TABS_PER_VISIT = 5;
+const START_MS = 30_000;
 const ANSWER_MS = 5000;
 
 export class Chrome {
@@ -22,16 +23,12 @@ export class Chrome {
 
   static async open(address: string, runtime: Runtime): Promise<Chrome> {
     const chrome = new Chrome(await connect(address), runtime);
-    await Promise.all(leftoverTabs(runtime.home).map((id) => chrome.closeTab(id)));
-    // Only this holds a new window back until it is guarded. It also attaches the owner's, which we let go at once.
-    const filter = [{ type: "page" }];
-    await chrome.root.send("Target.setAutoAttach", {
-      autoAttach: true,
-      waitForDebuggerOnStart: true,
-      flatten: true,
-      filter,
-    });
-    await chrome.root.send("Fetch.enable", { patterns: [{ resourceType: "Document" }] });
+    try {
+      await unlessAborted(AbortSignal.timeout(START_MS), chrome.#start());
+    } catch (error) {
+      chrome.disconnect();
+      throw error;
+    }
     return chrome;
   }
 
@@ -67,6 +64,19 @@ export class Chrome {
 
   disconnect(): void {
     this.#socket.terminate();
+  }
+
+  async #start(): Promise<void> {
+    await Promise.all(leftoverTabs(this.#runtime.home).map((id) => this.closeTab(id)));
+    // Only this holds a new window back until it is guarded. It also attaches the owner's, which we let go at once.
+    const filter = [{ type: "page" }];
+    await this.root.send("Target.setAutoAttach", {
+      autoAttach: true,
+      waitForDebuggerOnStart: true,
+      flatten: true,
+      filter,
+    });
+    await this.root.send("Fetch.enable", { patterns: [{ resourceType: "Document" }] });
   }
 
   async #sortOut({ sessionId, targetInfo, waitingForDebugger }: Protocol.Target.AttachedToTargetEvent): Promise<void> {
