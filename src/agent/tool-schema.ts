@@ -2,7 +2,7 @@
 import type { ToolSchema } from "../model/types.ts";
 import type { JsonObject } from "../runtime/json.ts";
 
-type Properties = Record<string, JsonObject>;
+export type Properties = Record<string, JsonObject>;
 
 export const string = { type: "string" };
 export const integer = { type: "integer" };

@@ -225,7 +225,7 @@ test("a long page is read in parts, scrolled and photographed", async () => {
   expect(await use("scroll", { direction: "up" })).toContain("to 0%");
 });
 
-test("conversations have a tab each, which is closed when it hangs or is left idle", async () => {
+test("conversations and delegated tasks have a tab each, which is closed when it hangs or is left idle", async () => {
   const pages = { "/a": "Apples", "/b": "Bananas", "/hang": "<script>for (;;);</script>" };
   const cdpUrl = async (chromium) => `${(await chromium.socketUrl()).replace("127.0.0.1", "chrome")}-of-an-earlier-run`;
   const browser = { command_timeout: 15, inactivity_timeout: 25 };
@@ -234,6 +234,11 @@ test("conversations have a tab each, which is closed when it hangs or is left id
   await Promise.all([visit("/a", "ada"), visit("/b", "bob")]);
   expect(await agent.call("browser_snapshot", {}, "ada")).toContain("Apples");
   expect(await agent.call("browser_snapshot", {}, "bob")).toContain("Bananas");
+  // Escaped, so that only the child's model takes it for an order.
+  const goal = JSON.stringify(`CALL browser_navigate {"url": "${site.url}/b"}`).replace("C", "\\u0043");
+  await agent.ask(`CALL delegate_task {"goal": ${goal}}`, "ada");
+  expect(agent.results.at(-2)).toContain("Bananas");
+  expect(await agent.call("browser_snapshot", {}, "ada")).toContain("Apples");
   expect(await visit("/hang", "bob")).toContain("took more than 15 s");
   expect(await visit("/b", "bob")).toContain("Bananas");
   await expect.poll(chromium.tabs, { timeout: 60_000, interval: 500 }).toEqual([ownerTab]);

@@ -1,28 +1,22 @@
 // The browser as the model sees it. What drives Chrome is loaded at the first call.
 import { explain } from "../../runtime/errors.ts";
-import type { JsonObject } from "../../runtime/json.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { boolean, integer, oneOf, schemaOf, string, type Properties } from "../tool-schema.ts";
 import type { Tool } from "../tool.ts";
 import type { actions } from "./actions.ts";
 import type { Browser } from "./browser.ts";
 import { leftoverTabs } from "./ledger.ts";
 
 type Action = keyof typeof actions;
+type Description = [purpose: string, required: Properties, optional?: Properties];
 
-const string = { type: "string" };
-const boolean = { type: "boolean" };
-
-const SCHEMAS: Record<Action, [description: string, required: JsonObject, optional?: JsonObject]> = {
+const SCHEMAS: Record<Action, Description> = {
   navigate: ["Open a URL in the owner's logged-in browser. Returns a snapshot.", { url: string }],
-  snapshot: [
-    "The page's controls, with refs like @e5. full adds its text.",
-    {},
-    { full: boolean, offset: { type: "integer" } },
-  ],
+  snapshot: ["The page's controls, with refs like @e5. full adds its text.", {}, { full: boolean, offset: integer }],
   click: ["Click an element or option.", { ref: string }],
   type: ["Replace a field's text.", { ref: string, text: string }],
   press: ["Press a key, such as Enter.", { key: string }],
-  scroll: ["Scroll the page.", { direction: { ...string, enum: ["up", "down"] } }],
+  scroll: ["Scroll the page.", { direction: oneOf("up", "down") }],
   back: ["Go back a page.", {}],
   vision: ["Look at a screenshot. annotate draws the refs.", { question: string }, { annotate: boolean }],
 };
@@ -37,14 +31,12 @@ export function browserTools(
   const load = (): Promise<Browser> => (loaded ??= import("./browser.ts").then(({ Browser }) => new Browser(runtime)));
 
   function toolFor(action: Action): Tool {
-    const [description, required, optional] = SCHEMAS[action];
-    const parameters = { type: "object", properties: { ...required, ...optional }, required: Object.keys(required) };
     const judge: Tool["judge"] = async (args, turn) => {
       const [browser, code] = await Promise.all([load(), import("./actions.ts")]);
       return await browser.use(turn, (visit, signal) => code.judge({ browser, visit, turn, args, signal }, action));
     };
     return {
-      schema: { name: `browser_${action}`, description, parameters },
+      schema: schemaOf(`browser_${action}`, ...SCHEMAS[action]),
       // Even a look must keep its place in the order of the calls.
       readOnly: false,
       verdict: "allow",
