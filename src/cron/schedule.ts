@@ -22,8 +22,6 @@ const DAY_GROUPS = new Map(Object.entries({ day: "0-6", daily: "0-6", weekday: "
 const DAYS_AND_TIME = /^(?:every |on )?([a-z, ]+?) (?:at )?(noon|midnight|\d\d?(?::\d\d)? ?(?:[ap]m)?)$/;
 const FORMS = 'Write it like "in 30m", "2027-06-01T07:12", "every 2h", "weekdays at 7:30" or "0 9 * * 1-5".';
 
-let zoneOfHost: string | undefined;
-
 export function parseSchedule(written: string, zone: string, now: number): Schedule {
   if (written.length > MAX_LENGTH) throw badSchedule(`A schedule has at most ${MAX_LENGTH} characters.`);
   const text = written.trim().toLowerCase().replace(/\s+/g, " ");

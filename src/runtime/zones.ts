@@ -4,9 +4,10 @@ const DAY_MS = 86_400_000;
 const TIMESTAMP = /^(\d{4}-\d\d-\d\d)(?:[t ](\d\d:\d\d)(?::(\d\d)(\.\d+)?)?)? ?(z|[+-][01]\d(?::?[0-5]\d)?)?$/i;
 
 const formats = new Map<string, Intl.DateTimeFormat>();
+let zoneOfHost: string | undefined;
 
 export function hostZone(): string {
-  return new Intl.DateTimeFormat().resolvedOptions().timeZone;
+  return (zoneOfHost ??= new Intl.DateTimeFormat().resolvedOptions().timeZone);
 }
 
 export function isZone(zone: string): boolean {

@@ -32,7 +32,7 @@ export interface Copy<T> {
 
 const RETRY_MS = 30_000;
 const DOWNLOAD_MS = 300_000;
-/** How long a caller waits for a slow source when there is a copy to fall back on. */
+/** How long after a refresh starts its callers stop waiting, when there is a copy to fall back on. */
 const PATIENCE_MS = 10_000;
 
 export class Fresh<T> {
@@ -47,7 +47,9 @@ export class Fresh<T> {
   #validators: Record<string, string> = {};
   #fileVersion: string | undefined;
   #dueAt = 0;
-  #refreshing: Promise<true> | undefined;
+  #refreshing: { done: Promise<void>; patience: Promise<void> } | undefined;
+  #restoring: Promise<void> | undefined;
+  #isParsing = false;
 
   constructor(runtime: Runtime, options: FreshOptions<T>) {
     this.#runtime = runtime;
@@ -58,21 +60,25 @@ export class Fresh<T> {
 
   /** Throws only when the source fails and there has never been a good copy. */
   async get(): Promise<Copy<T>> {
-    if (this.#runtime.now() >= this.#dueAt) {
-      this.#refreshing ??= this.#refresh().finally(() => (this.#refreshing = undefined));
+    if (!this.#refreshing && this.#runtime.now() >= this.#dueAt) {
+      const done = this.#refresh().finally(() => (this.#refreshing = undefined));
+      this.#refreshing = { done, patience: within(PATIENCE_MS, done) };
     }
     const refreshing = this.#refreshing;
-    const isDone = !refreshing || (await within(PATIENCE_MS, refreshing));
-    if (!this.#good && !(await this.#restore())) await refreshing;
+    await refreshing?.patience;
+    // Beside a slow parse, that of the saved copy would only double the work.
+    if (!this.#good && !this.#isParsing) await (this.#restoring ??= this.#restore());
+    if (!this.#good) await refreshing?.done;
+    if (!this.#good) await (this.#restoring ??= this.#restore());
     if (!this.#good) throw this.#failure;
 
-    const isLate = !isDone && this.#refreshing;
+    const isLate = refreshing && refreshing === this.#refreshing;
     const reason = isLate ? `The ${this.#options.what} is still being read again.` : this.#failure?.message;
     const { value, confirmedAt } = this.#good;
     return { value, stale: reason ? { as_of: isoTime(confirmedAt, "UTC"), reason } : undefined };
   }
 
-  async #refresh(): Promise<true> {
+  async #refresh(): Promise<void> {
     const { what, maxAgeMs } = this.#options;
     const source = this.#source;
     try {
@@ -83,9 +89,9 @@ export class Fresh<T> {
       if (message !== this.#failure?.message) this.#runtime.log.warn(message);
       this.#failure = new TalariaError(error instanceof TalariaError ? error.code : "source_unreadable", message);
     }
+    this.#isParsing = false;
     const retryMs = this.#good ? Math.min(RETRY_MS, maxAgeMs) : 0;
     if (source instanceof URL) this.#dueAt = this.#runtime.now() + (this.#failure ? retryMs : maxAgeMs);
-    return true;
   }
 
   async #readUrl(url: URL): Promise<void> {
@@ -115,6 +121,7 @@ export class Fresh<T> {
   async #accept(bytes: Buffer): Promise<void> {
     const sum = hash("sha256", bytes);
     if (sum !== this.#good?.sum) {
+      this.#isParsing = true;
       this.#good = { value: await this.#options.parse(bytes), sum, confirmedAt: this.#runtime.now() };
       await this.#save(bytes);
     }
@@ -138,16 +145,15 @@ export class Fresh<T> {
     await utimes(this.#savedPath, now, now).catch(() => {});
   }
 
-  /** Whether an earlier process left a copy that can be used. */
-  async #restore(): Promise<boolean> {
+  /** Takes up the copy that an earlier process left. */
+  async #restore(): Promise<void> {
     try {
       const [bytes, file] = await Promise.all([readFile(this.#savedPath), stat(this.#savedPath)]);
       const sum = hash("sha256", bytes);
       const value = await this.#options.parse(bytes);
       this.#good ??= { value, sum, confirmedAt: file.mtimeMs };
-      return true;
     } catch {
-      return false;
+      // With no copy to use, the source's own failure is the one to report.
     }
   }
 }

@@ -3,6 +3,7 @@
 import json
 import sys
 from datetime import datetime, timezone
+from pathlib import Path
 
 import icalendar
 import recurring_ical_events
@@ -14,22 +15,16 @@ def written(time):
     return time.isoformat()
 
 
-def events(path, start, end):
-    with open(path, "rb") as file:
-        calendar = icalendar.Calendar.from_ical(file.read())
-    found = recurring_ical_events.of(calendar).between(datetime.fromisoformat(start), datetime.fromisoformat(end))
-    return [
-        {
-            "start": written(event["DTSTART"].dt),
-            "end": written(event["DTEND"].dt),
-            "title": str(event.get("SUMMARY", "")).strip(),
-            "location": str(event.get("LOCATION", "")).strip(),
-        }
-        for event in found
-    ]
-
-
-try:
-    print(json.dumps({"events": events(*sys.argv[1:])}))
-except Exception as error:
-    print(json.dumps({"error": repr(error)}))
+path, start, end = sys.argv[1:]
+calendar = icalendar.Calendar.from_ical(Path(path).read_bytes())
+found = recurring_ical_events.of(calendar).between(datetime.fromisoformat(start), datetime.fromisoformat(end))
+events = [
+    {
+        "start": written(event["DTSTART"].dt),
+        "end": written(event["DTEND"].dt),
+        "title": str(event.get("SUMMARY", "")).strip(),
+        "location": str(event.get("LOCATION", "")).strip(),
+    }
+    for event in found
+]
+print(json.dumps(events))

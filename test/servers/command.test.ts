@@ -34,14 +34,14 @@ test.each([
   expect(result).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
 });
 
-test("a time is written with its zone's offset and read back, and a skipped or repeated one has one meaning", () => {
+test("a time is written with its zone's offset and read back, and a skipped or repeated one has one meaning", async () => {
   const zones = fc.constantFrom("Europe/Paris", "America/St_Johns", "Australia/Lord_Howe", "Asia/Kathmandu", "UTC");
   const property = fc.property(fc.integer({ min: 0, max: 2 ** 31 - 1 }), zones, (seconds, zone) => {
     const written = isoTime(seconds * 1000, zone);
     expect(Date.parse(written)).toBe(seconds * 1000);
     expect(isoTime(parseTime(written.slice(0, 19), zone), zone).slice(0, 19)).toBe(written.slice(0, 19));
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
   const inParis = (text) => isoTime(parseTime(text, "Europe/Paris"), "Europe/Paris");
   expect(inParis("2027-03-28T02:30")).toBe("2027-03-28T03:30:00+02:00");
   expect(inParis("2027-10-31T02:30")).toBe("2027-10-31T02:30:00+02:00");

@@ -1,4 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
+import { DOCX } from "../../src/readable/readable.ts";
+import { docxOf, paragraph, pdfOf } from "../fakes/documents.ts";
 import { serveJson } from "../fakes/json-service.ts";
 import { MOODLE, startMoodle } from "../fakes/moodle.ts";
 import { startServer } from "../support/servers.ts";
@@ -75,14 +77,18 @@ test("reads a course's files in pages, and sends its token to no other address",
     "notes.txt": ["text/plain", long],
     "index.html": ["text/html", "<html><body><h1>Rings</h1></body></html>"],
     "photo.png": ["image/png", Buffer.from([137, 80, 78, 71, 0, 0])],
+    "slides.pdf": ["application/pdf", pdfOf("Fields")],
+    "sheet.docx": [DOCX, docxOf(paragraph("Ideals"))],
   };
   const [moodle, site] = await start({ token }, { files });
   const { sections } = await moodle.call("contents", { course_id: 4, query: "lectures" });
-  const [notes, page, photo] = sections[0].items[0].files.map(({ url }) => url);
+  const [notes, page, photo, slides, sheet] = sections[0].items[0].files.map(({ url }) => url);
   const first = await moodle.call("read_file", { url: notes });
   const second = await moodle.call("read_file", { url: notes, offset: first.next_offset });
   expect(first.text + second.text).toBe(long);
   expect(await moodle.call("read_file", { url: page.replace("/webservice", "") })).toEqual({ text: "# Rings" });
+  expect((await moodle.call("read_file", { url: slides })).text).toContain("Fields");
+  expect((await moodle.call("read_file", { url: sheet })).text).toContain("Ideals");
   expect((await moodle.failure("read_file", { url: photo })).code).toBe("unreadable");
 
   const store = await serveJson(() => [200, "From the store", { "content-type": "text/plain" }]);

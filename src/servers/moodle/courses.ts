@@ -90,7 +90,7 @@ export function readFile(site: Site): ServerTool {
 
   async function textOf(url: string, signal: AbortSignal): Promise<string> {
     const { bytes, mediaType } = await site.file(url, signal);
-    const found = await readable(bytes, mediaType, { url, signal });
+    const found = await readable(bytes, mediaType, { url, signal, isWhole: true });
     if (found?.text.trim()) return found.text;
     throw new TalariaError("unreadable", `This file (${mediaType}) has no text that can be read.`);
   }

@@ -1,4 +1,5 @@
 // A Moodle site's web services. They report failures with HTTP 200.
+import { unescape } from "node:querystring";
 import { TalariaError } from "../../runtime/errors.ts";
 import { isObject, parseJson } from "../../runtime/json.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
@@ -112,6 +113,6 @@ function throwIfFailed(answer: unknown): void {
 
 /** Single sign-on ends at a link such as `moodlemobile://token=BASE64`, whose second part is the token. */
 function tokenIn(pasted: string): string {
-  const encoded = decodeURIComponent(pasted.replace(/^.*:\/\/token=/, ""));
+  const encoded = unescape(pasted.replace(/^.*:\/\/token=/, ""));
   return Buffer.from(encoded, "base64").toString().split(":::")[1] ?? pasted;
 }

@@ -3,7 +3,7 @@ import { readable } from "../../readable/readable.ts";
 import { TalariaError } from "../../runtime/errors.ts";
 import { shorten } from "../../runtime/text.ts";
 import { hostZone } from "../../runtime/zones.ts";
-import { clockFinder, clockIn, UTC, zoneNamed, type Clock } from "./clocks.ts";
+import { clockFinder, clockIn, MAX_ZONES, UTC, zoneNamed, type Clock } from "./clocks.ts";
 import {
   childrenOf,
   parseComponents,
@@ -67,7 +67,7 @@ export async function parseCalendar(bytes: Buffer, chosenZone: string | undefine
   if (!decoded) throw unreadable("It is not text.");
   const root = parseComponents(decoded.text);
 
-  const named = [root, ...childrenOf(root, "vtimezone")].map(
+  const named = [root, ...childrenOf(root, "vtimezone").slice(0, MAX_ZONES)].map(
     (part) => textOf(part, "x-wr-timezone") || textOf(part, "tzid"),
   );
   const homeZone = named.map(zoneNamed).find((name) => name !== undefined && !/(^|\/)(UTC|GMT)$/i.test(name));

@@ -12,6 +12,8 @@ export const UTC: Clock = (wall) => wall;
 
 /** A year of a zone's rules takes about 800 steps. This is for all the zones that one calendar defines. */
 const MAX_STEPS = 2_000_000;
+const MAX_CHANGES = 1000;
+export const MAX_ZONES = 1000;
 
 export function clockIn(zone: string): Clock {
   return (wall) => fromWall(wall, zone);
@@ -33,7 +35,7 @@ export function clockFinder(calendar: Component): (id: string) => Clock {
   }
 
   return (id) => {
-    if (!clocks.has(id)) clocks.set(id, find(id));
+    if (!clocks.has(id) && clocks.size < MAX_ZONES) clocks.set(id, find(id));
     const clock = clocks.get(id);
     if (!clock) throw unreadable(`its time zone "${shorten(id, 60)}" is neither known nor defined`);
     return clock;
@@ -79,9 +81,10 @@ function definedClock(definition: Component, spend: Spend): Clock | undefined {
         const last = Math.min(Date.UTC(year + 1, 0), rule.until ? parseStamp(rule.until).wall + DAY : Infinity);
         return [...wallsOf(rule, last - 2 * 366 * DAY, last, spend)];
       });
-      spend(dates.length);
+      spend(1 + dates.length);
       return [...dates, ...repeats].map((wall) => ({ wall: wall + Math.max(0, after - before), offset: after }));
     });
+    if (changes.length > MAX_CHANGES) throw unreadable("its time zone changes too often");
     return changes.sort((a, b) => b.wall - a.wall);
   }
 

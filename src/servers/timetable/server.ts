@@ -202,5 +202,5 @@ function summarise(problems: string[]): string[] | undefined {
 
 /** Without letter case and accents. */
 function fold(text: string): string {
-  return text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+  return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 }
