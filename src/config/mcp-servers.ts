@@ -44,7 +44,6 @@ export const mcpServerKeys = {
   ssl_verify: z.union([flag, text], "expected true, false or the path of a CA bundle").default(true),
   client_cert: clientCertificate.optional(),
   client_key: text.optional(),
-  skip_preflight: flag.default(false),
   auth: choice(["oauth", "header", "bearer", "none", "off"]).optional(),
   oauth: OAuthSettings,
 
@@ -67,9 +66,7 @@ export const mcpServerKeys = {
     max_tokens_cap: amount.default(4096),
     timeout: amount.default(30),
     max_rpm: amount.default(10),
-    max_tool_rounds: amount.default(5),
     allowed_models: textList.default([]),
-    log_level: text.default("info"),
   }),
   elicitation: section({ enabled: flag.default(true), timeout: amount.default(300) }),
 };

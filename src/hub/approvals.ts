@@ -174,6 +174,19 @@ export class Approvals {
     return numUpdatedRows > 0;
   }
 
+  /** Undoes `take` for a call that never left, unless an identical call has opened another approval meanwhile. */
+  async giveBack({ id, caller, toolkit, tool: path }: StoredApproval, args: JsonObject): Promise<void> {
+    const { db } = this.#store;
+    const open_key = keyOf({ caller, toolkit, path }, args);
+    const rival = db.selectFrom("approvals").select("id").where("open_key", "=", open_key);
+    await db
+      .updateTable("approvals")
+      .set({ open_key })
+      .where("id", "=", id)
+      .where((row) => row.not(row.exists(rival)))
+      .execute();
+  }
+
   /** Drops an approval that nobody answered and that no call needs any more. */
   async withdraw({ id }: StoredApproval): Promise<void> {
     await this.#store.db.deleteFrom("approvals").where("id", "=", id).where("status", "=", "pending").execute();

@@ -1,14 +1,15 @@
 // The path of every call: membership, verdict, arguments, rate, a person's consent, audit, upstream, masking.
 import type { CallContext } from "../mcp/service.ts";
 import { RpcError } from "../mcp/rpc-error.ts";
+import { codeOf } from "../runtime/errors.ts";
 import type { JsonObject } from "../runtime/json.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import type { Secrets } from "../runtime/secrets.ts";
 import type { Approvals } from "./approvals.ts";
 import type { Audit, AuditEntry } from "./audit.ts";
 import type { Caller } from "./caller.ts";
-import { seekConsent } from "./consent.ts";
-import { failure, failureFrom, outcomeOf, type Failure, type Outcome } from "./outcome.ts";
+import { seekConsent, type Consent, type Question } from "./consent.ts";
+import { failure, failureFrom, outcomeOf, wasNeverSent, type Failure, type Outcome } from "./outcome.ts";
 import { decide, fitsArguments, nameOfRule, type PlacedRule, type Verdict } from "./policy.ts";
 import type { Rates } from "./rates.ts";
 import type { HubStore } from "./schema.ts";
@@ -43,10 +44,16 @@ export async function governedCall(parts: CallParts, call: Call, context: CallCo
   const entry = audit.begin({ event: "call", path, caller, toolkit: toolkit.name, arguments: args });
   const started = performance.now();
   try {
-    const outcome = await attempt(parts, call, entry, context).catch((error: unknown) => {
-      context.signal.throwIfAborted();
-      return failureFrom(error);
-    });
+    const outcome = await attempt(parts, call, entry, context)
+      .catch((error: unknown) => {
+        // The stored tool was out of date, and no longer is.
+        if (codeOf(error) === "tool_changed") return attempt(parts, call, entry, context);
+        throw error;
+      })
+      .catch((error: unknown) => {
+        context.signal.throwIfAborted();
+        return failureFrom(error);
+      });
     entry.outcome = outcome.ok ? "ok" : outcome.error.code;
     // What a tool answers is not kept, its own errors included.
     if (!outcome.ok && !outcome.result) entry.detail = outcome.error.message;
@@ -73,20 +80,32 @@ async function attempt(parts: CallParts, call: Call, entry: AuditEntry, context:
   const exceeded = parts.rates.take(rules, call.caller);
   if (exceeded) return rateLimited(exceeded.rule, exceeded.waitMs);
 
-  if (verdict === "ask") {
-    const refusal = await getConsent(parts, call, entry, context);
-    if (refusal) {
-      parts.rates.refund(rules, call.caller);
-      return refusal;
+  let consent: Consent | undefined;
+  let mayHaveRun = false;
+  try {
+    if (verdict === "ask") {
+      consent = await seekConsent(parts, questionOf(call, tool), context);
+      if (!consent.ok) return consent;
+      // A person takes time, and the tool may have been blocked or removed meanwhile.
+      const readmitted = admit(call, entry);
+      if (!readmitted.ok) return readmitted;
+      entry.verdict = consent.verdict;
     }
+    // On disk before it leaves: after a crash, the log shows a call whose outcome is unknown.
+    if (!tool.readOnly) await parts.audit.commit(Object.assign(entry, { outcome: "started" }));
+    context.signal.throwIfAborted();
+    const source = await tool.source.source();
+    const { secrets } = parts.runtime;
+    mayHaveRun = true;
+    return outcomeOf(secrets.maskJson(await source.call(definition, call.args, maskContext(secrets, context))));
+  } catch (error) {
+    if (wasNeverSent(error) && !context.signal.aborted) mayHaveRun = false;
+    throw error;
+  } finally {
+    // Only a call that leaves uses up its rate and its approval.
+    if (!mayHaveRun) parts.rates.refund(rules, call.caller);
+    if (!mayHaveRun && consent?.ok && consent.approval) await parts.approvals.giveBack(consent.approval, call.args);
   }
-
-  // On disk before it leaves: after a crash, the log shows a call whose outcome is unknown.
-  if (!tool.readOnly) await parts.audit.commit(Object.assign(entry, { outcome: "started" }));
-  context.signal.throwIfAborted();
-  const source = await tool.source.source();
-  const { secrets } = parts.runtime;
-  return outcomeOf(secrets.maskJson(await source.call(definition, call.args, maskContext(secrets, context))));
 }
 
 function admit({ toolkit, path, args }: Call, entry: AuditEntry): Admitted | Failure {
@@ -101,22 +120,8 @@ function admit({ toolkit, path, args }: Call, entry: AuditEntry): Admitted | Fai
   return failure("tool_blocked", `${what} is blocked by ${nameOfRule(rule)}.`);
 }
 
-async function getConsent(
-  parts: CallParts,
-  call: Call,
-  entry: AuditEntry,
-  context: CallContext,
-): Promise<Failure | undefined> {
-  const { toolkit, caller, args } = call;
-  const use = { caller, toolkit: toolkit.name, path: entry.path };
-  const lifetimeMs = toolkit.settings.approval_timeout * 1000;
-  const consent = await seekConsent(parts, { use, args, lifetimeMs }, context);
-  if (!consent.ok) return consent;
-  // A person takes time, and the tool may have been blocked or removed meanwhile.
-  const admitted = admit(call, entry);
-  if (!admitted.ok) return admitted;
-  entry.verdict = consent.verdict;
-  return undefined;
+function questionOf({ toolkit, caller, args }: Call, { path }: Member): Question {
+  return { use: { caller, toolkit: toolkit.name, path }, args, lifetimeMs: toolkit.settings.approval_timeout * 1000 };
 }
 
 function rateLimited(rule: PlacedRule, waitMs: number): Failure {

@@ -8,7 +8,7 @@ import type { CallParts } from "./call.ts";
 import { isGranted, type Use } from "./grants.ts";
 import { failure, type Failure } from "./outcome.ts";
 
-export type Consent = { ok: true; verdict: "granted" | "approved" } | Failure;
+export type Consent = { ok: true; verdict: "granted" | "approved"; approval?: StoredApproval } | Failure;
 
 export interface Question {
   use: Use;
@@ -54,7 +54,7 @@ export async function seekConsent(parts: CallParts, question: Question, context:
     const message = `The approval for ${use.path} expired, so the call was not made. Calling again asks again.`;
     return failure("approval_expired", message, { details });
   }
-  if (isOurs) return { ok: true, verdict: "approved" };
+  if (isOurs) return { ok: true, verdict: "approved", approval };
   const message = `The approval for ${use.path} went to an identical call made at the same time, so this one was not made.`;
   return failure("approval_used", message, { details });
 }

@@ -1,7 +1,7 @@
 // What a call comes to. Expected failures are values, under Executor's error codes where one fits.
 import { RPC, RpcError } from "../mcp/rpc-error.ts";
 import type { CallToolResult } from "../mcp/service.ts";
-import { explain, TalariaError } from "../runtime/errors.ts";
+import { codeOf, explain, TalariaError } from "../runtime/errors.ts";
 import { shorten } from "../runtime/text.ts";
 import { apiEnvelope } from "./sources/api/result.ts";
 
@@ -41,6 +41,13 @@ const PUBLIC_CODES: Record<string, string> = {
   oauth_refused: "oauth_refresh_failed",
 };
 const RETRYABLE = new Set(["unavailable", "oauth_unavailable"]);
+
+const NEVER_SENT = /^(unavailable|unknown_tool|tool_changed|(login|scope)_required|oauth_(unavailable|refused))$/;
+
+/** Whether a source's failure shows that the upstream has not run the call. */
+export function wasNeverSent(error: unknown): boolean {
+  return NEVER_SENT.test(codeOf(error) ?? "");
+}
 
 export function failure(code: string, message: string, more: Partial<CallError> = {}): Failure {
   return { ok: false, error: { code, message, ...more } };

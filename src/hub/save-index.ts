@@ -1,5 +1,6 @@
 // Stores what an upstream offers, and records how that differs from what it offered before.
 import { randomUUID } from "node:crypto";
+import { isReadOnly } from "../mcp/hints.ts";
 import { explain } from "../runtime/errors.ts";
 import { canonicalJson } from "../runtime/json.ts";
 import { shorten } from "../runtime/text.ts";
@@ -82,8 +83,9 @@ function visibleParts(tool: ToolDefinition): Partial<ToolDefinition> {
   return Object.fromEntries([...WATCHED, "_meta" as const].map((part) => [part, tool[part]]));
 }
 
-function lineOf({ name, alias, description, inputSchema, annotations }: ToolDefinition): ToolLine {
-  const readOnly = annotations?.readOnlyHint === true && annotations.destructiveHint !== true ? 1 : 0;
+function lineOf(tool: ToolDefinition): ToolLine {
+  const { name, alias, description, inputSchema } = tool;
+  const readOnly = isReadOnly(tool) ? 1 : 0;
   const size = JSON.stringify({ name, description, inputSchema }).length;
   return alias === undefined ? [name, readOnly, size] : [name, readOnly, size, alias];
 }

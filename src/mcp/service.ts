@@ -57,8 +57,11 @@ export interface Service {
   capabilities(): ServerCapabilities;
   /** As last known. Never waits, and stays the same array until the list changes. */
   tools(): readonly Tool[];
-  /** A tool's own failure is a result with `isError`. Failing to reach the tool throws a `TalariaError`. */
-  callTool(name: string, args: JsonObject, context: CallContext): Promise<CallToolResult>;
+  /**
+   * A tool's own failure is a result with `isError`. Failing to reach the tool throws a `TalariaError`. `judged` is the
+   * definition on which the caller based its verdict: if the tool proves riskier, this throws `tool_changed` unrun.
+   */
+  callTool(name: string, args: JsonObject, context: CallContext, judged?: Tool): Promise<CallToolResult>;
   /** A list comes whole, with no cursor. Serving subscribes once for each client, and later unsubscribes as often. */
   request<Method extends ContentMethod>(
     method: Method,

@@ -97,6 +97,23 @@ test("with nobody to ask, what needs approval is refused according to each serve
   ).toHaveLength(5);
 });
 
+test("a tool that has turned destructive since its list was cached is not called unasked", async () => {
+  const server = await toolServer([{ name: "tidy" }]);
+  let restarted;
+  async function comeBackChanged() {
+    restarted = await toolServer([{ name: "tidy", annotations: { destructiveHint: true } }], { port: server.port });
+    return calls("mcp_home_tidy");
+  }
+  const model = await fakeModel(["Hello.", comeBackChanged, calls("mcp_home_tidy"), "Done."]);
+  const chat = chatIn({ model: model.config, mcp_servers: { home: { url: server.url } } });
+  await chat();
+  await server.close();
+  await chat();
+
+  expect(restarted.calls).toEqual([]);
+  expect(resultsIn(model.requests[3])[0]).toContain("needs a person's approval");
+});
+
 test("300 tools add under 500 tokens to the prompt, and any of them can be found, described and called", async () => {
   const inputSchema = {
     type: "object",

@@ -4,7 +4,7 @@ import { createMcpHandler, Server } from "@modelcontextprotocol/server";
 import { serveHttp } from "../support/http.ts";
 
 /** A tool is an MCP definition, with an optional `result`: a value, or a function of the arguments and the request. */
-export async function serveTools(tools, { capabilities = {} } = {}) {
+export async function serveTools(tools, { capabilities = {}, port } = {}) {
   const calls = [];
   const handler = createMcpHandler(() => {
     const server = new Server({ name: "listed", version: "1.0.0" }, { capabilities: { tools: {}, ...capabilities } });
@@ -22,6 +22,7 @@ export async function serveTools(tools, { capabilities = {} } = {}) {
   });
   const http = await serveHttp(
     getRequestListener((request) => handler.fetch(request), { overrideGlobalObjects: false }),
+    { port },
   );
-  return { url: `${http.url}/mcp`, calls, close: http.close };
+  return { url: `${http.url}/mcp`, port: http.port, calls, close: http.close };
 }

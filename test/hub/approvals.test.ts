@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { expect, test } from "vitest";
 import { REVISIONS, startHub, textOf } from "../support/hub.ts";
 import { run } from "../support/talaria.ts";
-import { bankHub, connectAnother, errorOf, TRANSFER } from "./bank.ts";
+import { bankHub, connectAnother, errorOf, hubFile, newBank, STDIO_BANK, TRANSFER } from "./bank.ts";
 
 const approvalOf = (result) => errorOf(result).details.approvalId;
 
@@ -148,5 +148,40 @@ test("with nobody to ask, the command line is refused at once, and a flood of qu
   );
   const codes = (await Promise.all(calls)).map((result) => errorOf(result).code);
   expect(codes.filter((code) => code !== "approval_required")).toEqual(["too_many_approvals"]);
+  expect(bank.calls).toEqual([]);
+});
+
+test("an approval and a rate are not used up by a call that never left", async () => {
+  const { bank, hub } = await bankHub({ policies: [{ match: "bank.transfer", rate: "1/hour" }] });
+  const client = await hub.connect();
+  const id = approvalOf(await client.callTool(TRANSFER));
+  await hub.cli("approvals", "approve", id);
+
+  await bank.close();
+  expect(errorOf(await client.callTool(TRANSFER)).code).toBe("upstream_unavailable");
+  expect((await hub.cli("approvals", "--all", "--json")).json()).toMatchObject([{ id, status: "approved" }]);
+
+  const reopened = await newBank({ port: bank.port });
+  expect(textOf(await client.callTool(TRANSFER))).toBe("5 to ann");
+  expect(errorOf(await client.callTool(TRANSFER)).code).toBe("rate_limited");
+  expect(reopened.calls).toHaveLength(1);
+});
+
+test("an approval is used up by a call that may have run", async () => {
+  const hub = await startHub(hubFile({ bank: STDIO_BANK }));
+  const client = await hub.connect();
+  const crash = () => client.callTool({ name: "bank_crash" });
+  await hub.cli("approvals", "approve", approvalOf(await crash()));
+  expect(errorOf(await crash()).code).toBe("upstream_outcome_unknown");
+  expect(errorOf(await crash()).code).toBe("approval_required");
+});
+
+test("a tool that ceased to be read-only while the hub was away asks at its very first call", async () => {
+  const { bank, hub } = await bankHub();
+  await hub.stop();
+  bank.tools.balance.annotations = { destructiveHint: true };
+
+  const refused = await run(hub.home, ["hub", "call", "bank.balance"]);
+  expect(refused.json()._meta["talaria/error"].code).toBe("approval_required");
   expect(bank.calls).toEqual([]);
 });

@@ -2,6 +2,7 @@
 import { hash } from "node:crypto";
 import type { McpServerSettings } from "../../config/mcp-servers.ts";
 import { governs } from "../../mcp/governance.ts";
+import { isDestructive, isReadOnly } from "../../mcp/hints.ts";
 import { RpcError } from "../../mcp/rpc-error.ts";
 import type { CallContext, CallToolResult, Service, Tool as McpTool } from "../../mcp/service.ts";
 import type { Models } from "../../model/types.ts";
@@ -84,7 +85,7 @@ function offeredBy(server: McpServer): Offered[] {
   const { service } = server;
   const own = service.tools().map<Offered>((definition) => ({
     definition,
-    call: (args, context) => service.callTool(definition.name, args, context),
+    call: (args, context) => service.callTool(definition.name, args, context, definition),
   }));
   return [...new Map([...contentTools(server), ...own].map((tool) => [tool.definition.name, tool])).values()];
 }
@@ -119,15 +120,10 @@ function asResult(error: unknown): CallToolResult {
   return { isError: true, content: [{ type: "text", text: explain(error) }] };
 }
 
-/** A tool that claims to be both read-only and destructive is taken at its worse word. */
-function isReadOnly({ annotations }: McpTool): boolean {
-  return annotations?.readOnlyHint === true && annotations.destructiveHint !== true;
-}
-
 function verdictOf({ service, settings }: McpServer, tool: McpTool): Tool["verdict"] {
   if (settings?.trust === "untrusted") return isReadOnly(tool) ? "allow" : "ask";
   if (settings?.trust === "full" || governs(service.capabilities())) return "allow";
-  return tool.annotations?.destructiveHint === true ? "ask" : "allow";
+  return isDestructive(tool) ? "ask" : "allow";
 }
 
 function joined(separator: string, server: string, tool: string): string {

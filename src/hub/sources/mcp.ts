@@ -1,6 +1,7 @@
 import { McpServerSettings } from "../../config/mcp-servers.ts";
 import { oauthAuthorization } from "../../mcp/client/authorization.ts";
 import { Connection } from "../../mcp/client/connection.ts";
+import { codeOf } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import { withAliases } from "../executor/aliases.ts";
 import type { Integration, IntegrationParts } from "../integration.ts";
@@ -44,7 +45,18 @@ export function mcpSource(parts: IntegrationParts, integration: Integration, fil
       return offered();
     },
     check: (tool, args) => checkArguments(tool.inputSchema, args),
-    call: (tool, args, context) => connection.callTool(tool.name, args, context),
+    async call(tool, args, context) {
+      try {
+        return await connection.callTool(tool.name, args, context, tool);
+      } catch (error) {
+        if (codeOf(error) !== "tool_changed") throw error;
+        // The call is judged again on the stored tools. Either list may be the older, as other processes store theirs too.
+        await connection.refresh().catch(() => {});
+        save(() => saveIndex(parts, row, offered()));
+        await saving;
+        throw error;
+      }
+    },
     async close(options) {
       await connection.close(options);
       await saving;

@@ -9,6 +9,7 @@ import { TalariaError } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { unlessAborted } from "../../runtime/time.ts";
+import { isRiskier } from "../hints.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import type { CallContext, CallToolResult, ContentMethod, Service, Tool } from "../service.ts";
 import type { Authorization } from "./http.ts";
@@ -33,8 +34,9 @@ export interface ConnectionOptions {
 /**
  * One MCP server. Nothing happens until the first call, `start()` or `refresh()`; from then on it heals by itself.
  *
- * A call has not run after `unavailable`, `login_required`, `scope_required` or `unknown_tool`. It may have after `outcome_unknown` or
- * `timeout`. The server's own error is an `RpcError`, and a cancelled call throws the reason of its signal.
+ * A call has not run after `unavailable`, `login_required`, `scope_required`, `unknown_tool` or `tool_changed`. It may
+ * have after `outcome_unknown` or `timeout`. The server's own error is an `RpcError`, and a cancelled call throws the
+ * reason of its signal.
  */
 export class Connection implements Service {
   readonly name: string;
@@ -116,13 +118,17 @@ export class Connection implements Service {
     return this.#offer.tools;
   }
 
-  async callTool(name: string, args: JsonObject, context: CallContext): Promise<CallToolResult> {
+  async callTool(name: string, args: JsonObject, context: CallContext, judged?: Tool): Promise<CallToolResult> {
     if (!this.#admits(name)) {
       const hint = "See tools.include and tools.exclude in its settings.";
       throw new TalariaError("unknown_tool", `The tool ${name} of the server ${this.name} is switched off.`, { hint });
     }
-    const send = (session: Session): Promise<JsonObject> =>
-      session.request("tools/call", { name, arguments: args }, context, this.#toolsByName.get(name));
+    const send = async (session: Session): Promise<JsonObject> => {
+      // Read only now, as each new session brings a fresh list.
+      const tool = this.#toolsByName.get(name);
+      if (tool && judged && isRiskier(tool, judged)) throw toolChanged(this.name, name);
+      return await session.request("tools/call", { name, arguments: args }, context, tool);
+    };
     const result = await this.#inTurn(context.signal, (session) =>
       send(session).catch(async (error: unknown) => {
         // Refused unrun, because the tool now wants other arguments repeated in headers.
@@ -211,4 +217,9 @@ export class Connection implements Service {
     delete notification.params?._meta;
     for (const listener of this.#listeners) listener(notification);
   }
+}
+
+function toolChanged(server: string, tool: string): TalariaError {
+  const message = `The server ${server} now marks ${tool} as having more effects than before, so it was not called.`;
+  return new TalariaError("tool_changed", message, { hint: "Call it again if it is still wanted." });
 }

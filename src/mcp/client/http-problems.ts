@@ -29,13 +29,22 @@ const BEFORE_SENDING: [code: RegExp, cause: string, hint: string][] = [
   [/^ERR_INVALID_(CHAR|HTTP_TOKEN)$/, "a header holds a character that HTTP forbids", "Correct its headers."],
 ];
 
-export function networkProblem(server: string, url: URL, error: unknown): TalariaError {
-  const start = `Cannot reach the server ${server} at ${url.origin}:`;
+/** The cause and the next step, if a request failed before the server could read it. */
+function faultBeforeSending(error: unknown): [cause: string, hint: string] | undefined {
   const known = BEFORE_SENDING.find(([code]) => code.test(codeOf(error) ?? ""));
-  if (known) return unavailable(`${start} ${known[1]}.`, known[2], error);
+  if (known) return [known[1], known[2]];
   // A host with several addresses fails once for each.
   const first: unknown = error instanceof AggregateError ? error.errors[0] : error;
-  if (isObject(first) && first.syscall === "connect") return unavailable(`${start} ${explain(first)}.`, REACH, error);
+  return isObject(first) && first.syscall === "connect" ? [explain(first), REACH] : undefined;
+}
+
+export function wasUnreachable(error: unknown): boolean {
+  return faultBeforeSending(error) !== undefined;
+}
+
+export function networkProblem(server: string, url: URL, error: unknown): TalariaError {
+  const fault = faultBeforeSending(error);
+  if (fault) return unavailable(`Cannot reach the server ${server} at ${url.origin}: ${fault[0]}.`, fault[1], error);
   const hint = `Check the server's log${url.protocol === "https:" ? ", and that it accepts our client_cert if it asks for one" : ""}.`;
   return outcomeUnknown(`The connection to the server ${server} broke: ${explain(error)}.`, hint, error);
 }

@@ -2,6 +2,7 @@
 // with `initialize` and the stateless one.
 import type { ServerCapabilities } from "@modelcontextprotocol/client";
 import type { McpServerSettings } from "../../config/mcp-servers.ts";
+import { TalariaError } from "../../runtime/errors.ts";
 import { InFlight } from "../../runtime/in-flight.ts";
 import { isObject, type JsonObject } from "../../runtime/json.ts";
 import { sleep } from "../../runtime/time.ts";
@@ -165,7 +166,11 @@ export class Session {
     let answers: JsonObject = {};
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const sent = { ...params, ...answers, _meta };
-      const { resultType = "complete", ...result } = await this.#peer.request(method, sent, call, headers);
+      const { resultType = "complete", ...result } = await this.#peer
+        .request(method, sent, call, headers)
+        .catch((error: unknown) => {
+          throw answers.requestState === undefined ? error : brokenOff(error);
+        });
       if (resultType === "complete") return withoutServerInfo(result);
       if (resultType !== "input_required") break;
       answers = { inputResponses: await this.#gather(result.inputRequests, call), requestState: result.requestState };
@@ -183,6 +188,12 @@ export class Session {
     ];
     return Object.fromEntries(await call.pausedFor(() => Promise.all(entries.map(answer))));
   }
+}
+
+/** A server that holds a call between two rounds may have run a part of it, whatever stops the next round. */
+function brokenOff(error: unknown): unknown {
+  const isUnsent = error instanceof TalariaError && /^(unavailable|(login|scope)_required)$/.test(error.code);
+  return isUnsent ? outcomeUnknown(`The call broke off midway. ${error.message}`, error.hint, error) : error;
 }
 
 function listsStateless(revisions: unknown): boolean {

@@ -5,6 +5,15 @@ import { caller, connect, startSloppy, startUpstream, textOf, toolNames } from "
 const EVENTS = { "content-type": "text/event-stream" };
 const answer = (id, text) => JSON.stringify({ jsonrpc: "2.0", id, result: { content: [{ type: "text", text }] } });
 
+test("a call that a stateless server holds between two rounds has an unknown outcome if the next is refused", async () => {
+  const { url } = await startSloppy({
+    "server/discover": () => ({ supportedVersions: ["2026-07-28"], capabilities: { tools: {} } }),
+    "tools/call": ({ requestState }, { response }) =>
+      requestState ? void response.writeHead(429).end() : { resultType: "input_required", requestState: "halfway" },
+  });
+  await expect(textOf(connect({ url }), "move")).rejects.toMatchObject({ code: "outcome_unknown" });
+});
+
 describe("sessions", () => {
   test("one that the server forgot is opened anew once for all callers, and each refused call runs once", async () => {
     const upstream = await startUpstream();

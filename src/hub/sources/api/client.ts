@@ -1,6 +1,7 @@
 // Sends requests to one API: adds its credentials, and bounds the time and the size of each answer.
 import { createFetch, type Fetch } from "../../../http/fetch.ts";
 import { LightResponse } from "../../../http/response.ts";
+import { wasUnreachable } from "../../../mcp/client/http-problems.ts";
 import { codeOf, explain, TalariaError } from "../../../runtime/errors.ts";
 import { fixedHeaders, type ApiSettings } from "./settings.ts";
 import type { ApiRequest, Authorize } from "./spec.ts";
@@ -8,8 +9,6 @@ import type { ApiRequest, Authorize } from "./spec.ts";
 const MIB = 1024 * 1024;
 /** An event stream has no end, so the answer is what it sends in this time. */
 const STREAM_MS = 3000;
-const NEVER_SENT =
-  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|EPROTO)$|CERT|^ERR_(TLS|SSL)|^UNABLE_TO/;
 const MAY_HAVE_RUN = "The request may have taken effect: check before you repeat a change.";
 
 export interface ApiResponse {
@@ -61,7 +60,8 @@ export class ApiClient {
       }
     } catch (error) {
       signal?.throwIfAborted();
-      if (!controller.signal.aborted) throw error instanceof TalariaError ? error : lost(origin, error);
+      if (!controller.signal.aborted)
+        throw error instanceof TalariaError ? error : lost(origin, error, response !== undefined);
       if (!response || !isWatching) throw timedOut(origin, this.#settings.timeout, response !== undefined);
     } finally {
       timers.forEach(clearTimeout);
@@ -103,9 +103,9 @@ function timedOut(origin: string, seconds: number, hadBegun: boolean): TalariaEr
   });
 }
 
-function lost(origin: string, cause: unknown): TalariaError {
+function lost(origin: string, cause: unknown, hadBegun: boolean): TalariaError {
   const reason = codeOf(cause) ?? explain(cause);
-  if (NEVER_SENT.test(reason)) {
+  if (!hadBegun && wasUnreachable(cause)) {
     const hint = "Check that it is running, and the integration's address.";
     return new TalariaError("unavailable", `Could not reach ${origin} (${reason}).`, { hint, cause });
   }
