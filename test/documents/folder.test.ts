@@ -197,7 +197,7 @@ test("fails a search of a folder that never existed, rather than finding nothing
 });
 
 test.each([
-  [["--source", "ftp://127.0.0.1/x"], "not an http or https URL"],
+  [["--source", "ftp://127.0.0.1/x"], "an http or https URL"],
   [["--source", ".", "--embeddings-model", "m"], "go together"],
   [["--source", ".", "--refresh", "soon"], "number of seconds"],
 ])("refuses the settings %j", async (flags, message) => {

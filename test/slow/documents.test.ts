@@ -85,9 +85,9 @@ test("with a real model, finds by meaning what words cannot, and still finds an 
     "install",
     "--quiet",
     "--no-compile",
-    "onnxruntime",
-    "tokenizers",
-    "huggingface_hub",
+    "onnxruntime==1.32.0",
+    "tokenizers==0.22.2",
+    "huggingface_hub==1.33.0",
   ]);
   const model = start(venv, [join(ROOT, "test/programs/embeddings.py")], { command: [python], env: process.env });
   const [, embeddings_url] = await model.waitFor(/ready at (\S+)\n/, 400_000);

@@ -49,7 +49,7 @@ export class Meanings {
     const unused = store.column<string>("select key from vectors except select key from passages");
     for (const keys of batches(unused, KEYS_PER_REMOVAL)) {
       await this.#vectors.remove(keys, signal);
-      this.#change(() => keys.forEach((key) => store.run("delete from vectors where key = ?", key)));
+      this.#removing(() => keys.forEach((key) => store.run("delete from vectors where key = ?", key)));
     }
 
     const missing = store.column<string>("select key from passages except select key from vectors");
@@ -95,7 +95,7 @@ export class Meanings {
       throw otherModel();
     }
     const kept = await this.#vectors.add(points, signal);
-    this.#change(() => {
+    this.#store.together(() => {
       this.#store.setNote("dimensions", dimensions);
       points.forEach(({ key }, index) => this.#store.run("replace into vectors values (?, ?)", key, kept[index]!));
     });
@@ -103,16 +103,16 @@ export class Meanings {
 
   async #startAfresh(signal: AbortSignal): Promise<void> {
     await this.#vectors.clear(signal);
-    this.#change(() => {
+    this.#removing(() => {
       this.#store.run("delete from vectors");
       this.#store.setNote("vectors", this.#id);
       this.#store.setNote("dimensions", 0);
     });
   }
 
-  #change(work: () => void): void {
+  #removing(work: () => void): void {
     this.#store.together(() => {
-      this.#store.setNote("revision", randomUUID());
+      this.#store.setNote("removal", randomUUID());
       work();
     });
   }

@@ -19,8 +19,7 @@ type Drive = z.output<typeof Drive>;
 const Page = z.object({ value: z.array(Drive), "@odata.nextLink": z.string().optional() });
 
 /** `chosen` holds names, aliases or ids. `*` is the personal space and every project. */
-export function ocisSource(address: URL, account: Account, chosen: string[]): Source {
-  const base = address.origin + address.pathname.replace(/\/+$/, "");
+export function ocisSource(base: string, account: Account, chosen: string[]): Source {
   let spaces = new Map<string, Source>();
 
   async function listSpaces(signal: AbortSignal): Promise<Listing> {
@@ -29,7 +28,7 @@ export function ocisSource(address: URL, account: Account, chosen: string[]): So
     const missing = chosen.filter((choice) => !drives.some((drive) => isChosen(drive, choice)));
     const known = `The account has: ${all.map(({ name }) => name).join(", ") || "none"}.`;
     if (drives.length === 0) throw new TalariaError("source_down", `There is no space ${missing.join(", ")}. ${known}`);
-    const open = ({ id }: Drive): Source => webdavSource(new URL(`${base}/dav/spaces/${id}`), account);
+    const open = ({ id }: Drive): Source => webdavSource(`${base}/dav/spaces/${id}`, account);
     spaces = new Map(drives.map((drive) => [folderOf(drive, drives), open(drive)]));
     const found = [...spaces.keys()].map((name): Entry => ({ kind: "folder", name }));
     const lost = missing.map((name): Entry => ({ kind: "unavailable", name, problem: `No such space. ${known}` }));

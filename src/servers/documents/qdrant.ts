@@ -12,14 +12,14 @@ import type { Point, Vectors } from "./vectors.ts";
 const TIMEOUT_MS = 60_000;
 
 interface Settings {
-  url: URL;
+  url: string;
   collection: string;
   apiKey: string | undefined;
 }
 
 /** `owner` tells this index's points from those of others. */
 export function qdrantVectors({ url, collection, apiKey }: Settings, store: Store, owner: string): Vectors {
-  const base = `${url.origin}${url.pathname.replace(/\/+$/, "")}/collections/${encodeURIComponent(collection)}`;
+  const base = `${url}/collections/${encodeURIComponent(collection)}`;
   const headers = { "content-type": "application/json", ...(apiKey && { "api-key": apiKey }) };
   const fetch = createFetch();
   let isPrepared = false;
@@ -44,7 +44,7 @@ export function qdrantVectors({ url, collection, apiKey }: Settings, store: Stor
       const detail = shorten(answer?.status?.error ?? text, 200);
       throw new TalariaError("qdrant_failed", `Qdrant answered ${response.status}: ${detail}`);
     } catch (error) {
-      throw error instanceof TalariaError ? error : unreachable(url, error);
+      throw error instanceof TalariaError ? error : unreachable(new URL(url), error);
     }
   }
 

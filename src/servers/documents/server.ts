@@ -5,6 +5,7 @@ import { TalariaError } from "../../runtime/errors.ts";
 import { expandTilde, makePrivateFolder } from "../../runtime/files.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { createEmbeddings } from "../../search/embeddings.ts";
+import { baseUrl } from "../api.ts";
 import type { Server } from "../kit.ts";
 import { folderSource } from "./folder.ts";
 import { Indexer } from "./indexer.ts";
@@ -81,11 +82,10 @@ function sourceOf({ source, spaces, username, password }: Settings, { secrets }:
   return chosen.length > 0 ? ocisSource(url, account, chosen) : webdavSource(url, account);
 }
 
-function urlOf(setting: string, text: string): URL {
-  const url = URL.parse(text);
-  if (!url || !/^https?:$/.test(url.protocol)) throw badSetting(`${setting} is not an http or https URL.`);
-  if (url.username || url.password) throw badSetting(`${setting} must not hold a login, which has its own settings.`);
-  return url;
+function urlOf(setting: string, text: string): string {
+  const { username, password } = URL.parse(text) ?? {};
+  if (username || password) throw badSetting(`${setting} must not hold a login, which has its own settings.`);
+  return baseUrl(setting, text);
 }
 
 function badSetting(message: string): TalariaError {

@@ -58,8 +58,8 @@ interface Notes {
   /** Which model made the vectors, and where they are. */
   vectors: string;
   dimensions: number;
-  /** Changes with the `vectors` table. */
-  revision: string;
+  /** Changes whenever rows leave the `vectors` table. */
+  removal: string;
 }
 
 type Parameters = Record<string, SQLInputValue>;

@@ -27,15 +27,21 @@ interface Loaded {
   length: number;
 }
 
-/** A byte for each dimension, compared with the query one by one. They stay in memory until they change. */
+/** A byte for each dimension, compared with the query one by one. They are read at the first search. */
 export function embeddedVectors(store: Store): Vectors {
-  let cache: { revision: string | undefined; vectors: Loaded[] } | undefined;
+  let cache = { removal: store.note("removal"), lastRow: 0, vectors: [] as Loaded[] };
 
+  /** Rows are only appended, until some are removed. */
   function load(): Loaded[] {
-    const revision = store.note("revision");
-    if (!cache || cache.revision !== revision) {
-      const rows = store.all<{ key: string; vector: Uint8Array }>("select key, vector from vectors");
-      cache = { revision, vectors: rows.map(({ key, vector }) => loaded(key, vector)) };
+    const removal = store.note("removal");
+    if (cache.removal !== removal) cache = { removal, lastRow: 0, vectors: [] };
+    const added = store.all<{ rowid: number; key: string; vector: Uint8Array }>(
+      "select rowid, key, vector from vectors where rowid > :after order by rowid",
+      { after: cache.lastRow },
+    );
+    for (const { rowid, key, vector } of added) {
+      cache.vectors.push(loaded(key, vector));
+      cache.lastRow = rowid;
     }
     return cache.vectors;
   }
@@ -43,7 +49,7 @@ export function embeddedVectors(store: Store): Vectors {
   async function nearest(query: Float32Array, within: string, limit: number): Promise<string[]> {
     const keys = within && new Set(store.column<string>(`select key from passages where ${WITHIN}`, { within }));
     const best: { key: string; score: number }[] = [];
-    for (const { key, values, length } of load()) {
+    for (const { key, values, length } of store.together(load)) {
       if (values.length !== query.length || (keys && !keys.has(key))) continue;
       const score = dot(query, values) / length;
       if (score <= (best[limit - 1]?.score ?? 0)) continue;
@@ -71,10 +77,10 @@ function quantized(vector: Float32Array): Int8Array {
 
 function loaded(key: string, bytes: Uint8Array): Loaded {
   const values = new Int8Array(bytes.buffer, bytes.byteOffset, bytes.length);
-  return { key, values, length: Math.sqrt(dot(values, values)) || 1 };
+  return { key, values, length: Math.sqrt(values.reduce((sum, value) => sum + value * value, 0)) || 1 };
 }
 
-function dot(a: Float32Array | Int8Array, b: Int8Array): number {
+function dot(a: Float32Array, b: Int8Array): number {
   let sum = 0;
   for (let index = 0; index < b.length; index++) sum += a[index]! * b[index]!;
   return sum;

@@ -28,9 +28,8 @@ interface Resource {
   statuses: number[];
 }
 
-export function webdavSource(top: URL, account: Account): Source {
-  const base = top.origin + top.pathname.replace(/\/*$/, "/");
-  const urlOf = (path: string): string => base + path.split("/").map(encodeURIComponent).join("/");
+export function webdavSource(base: string, account: Account): Source {
+  const urlOf = (path: string): string => `${base}/${path.split("/").map(encodeURIComponent).join("/")}`;
   return {
     id: `${base} ${account.username ?? ""}`,
     urlOf,
