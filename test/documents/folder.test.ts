@@ -204,7 +204,7 @@ test.each([
   expect((await run(makeFolder(), ["server", "documents", ...flags])).stderr).toContain(message);
 });
 
-test("passages hold all of a text, each at the line that it cites", () => {
+test("passages hold all of a text, each at the line that it cites", async () => {
   const part = fc.constantFrom("word ", "\n", "\n\n", "# Title\n", "```\n", ". ", "😀".repeat(301), "x".repeat(333));
   const property = fc.property(fc.array(part, { size: "medium" }), (parts) => {
     const text = parts.join("");
@@ -215,5 +215,5 @@ test("passages hold all of a text, each at the line that it cites", () => {
       expect(text.split("\n")[passage.line - 1]).toContain(passage.text.trim().split("\n")[0]);
     }
   });
-  fc.assert(property, { seed: 7 });
+  await fc.assert(property, { seed: 7 });
 });
