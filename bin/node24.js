@@ -64,8 +64,14 @@ function fromNpm(scratch) {
 }
 
 /** Runs a command in this process's place: same streams, signals forwarded, same exit code. */
-export function handOver(command, args) {
-  const child = spawn(command, args, { stdio: "inherit" });
+export function handOver(command, args, options = { stdio: "inherit" }) {
+  const child = spawn(command, args, options);
   for (const signal of ["SIGTERM", "SIGHUP", "SIGINT"]) process.on(signal, () => child.kill(signal));
   child.on("exit", (code, signal) => process.exit(code ?? 128 + constants.signals[signal]));
+}
+
+/** Hands over to Talaria on `node`. SIGKILL cannot be forwarded, so Talaria gets a channel that closes with us. */
+export function launch(node, args) {
+  const env = { ...process.env, TALARIA_LAUNCHED: "1" };
+  handOver(node, args, { stdio: ["inherit", "inherit", "inherit", "ipc"], env });
 }

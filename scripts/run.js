@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 import { statSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { findNode24, handOver } from "../bin/node24.js";
+import { findNode24, handOver, launch } from "../bin/node24.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const changedAt = (file) => statSync(join(root, file), { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -30,5 +30,5 @@ if (words[0] === "--build") {
   setUp("tsdown", ["--log-level", "warn"]);
 }
 const [command, ...args] = words;
-if (command === "talaria") handOver(node, [join(root, "bin", "talaria.js"), ...args]);
+if (command === "talaria") launch(node, [join(root, "bin", "talaria.js"), ...args]);
 else handOver(command, args);

@@ -1,7 +1,7 @@
 import { isHooked } from "../config/hooks.ts";
 import type { Decision } from "../mcp/governance.ts";
 import { explain } from "../runtime/errors.ts";
-import type { JsonObject } from "../runtime/json.ts";
+import { canonicalJson, type JsonObject } from "../runtime/json.ts";
 import type { Ruling, Tool } from "./tool.ts";
 import type { Turn } from "./turn.ts";
 
@@ -20,21 +20,37 @@ export interface Person {
   grant(tool: string): Promise<void>;
 }
 
-/** The one policy point of the agent. Returns why the call may not run, in words for the model, or undefined. */
-export async function refusalOf(turn: Turn, key: string, tool: Tool, args: JsonObject): Promise<string | undefined> {
+/** `refusal` says why a call may not run, in words for the model. `approved` says that the person saw it and agreed. */
+export interface Permission {
+  refusal?: string;
+  approved?: boolean;
+}
+
+/** The one policy point of the agent. */
+export async function permissionFor(turn: Turn, key: string, tool: Tool, args: JsonObject): Promise<Permission> {
   const { person } = turn;
   const ruling = await rulingOn(turn, tool, args);
-  if (ruling.verdict === "allow") return undefined;
-  if (ruling.verdict === "block") return `Not run: ${ruling.reason ?? `the owner has blocked ${tool.schema.name}.`}`;
+  if (ruling.verdict === "allow") return {};
+  if (ruling.verdict === "block") return notRun(ruling.reason ?? `the owner has blocked ${tool.schema.name}.`);
   const name = ruling.grant ?? tool.schema.name;
-  if (await person.hasGranted(name)) return undefined;
-  if (!person.present) return `Not run: ${name} needs a person's approval, and there is nobody to ask here. Say so.`;
+  if (await person.hasGranted(name)) return {};
+  if (!person.present) return notRun(`${name} needs a person's approval, and there is nobody to ask here. Say so.`);
 
   const decision = await person.approve(key, { tool: name, arguments: { ...args, ...ruling.details } });
-  if (decision === undefined) return "Not run: nobody approved it in time. Do not try again unless you are asked to.";
-  if (decision === "deny") return "Not run: the person refused. Do not try to do it in another way.";
+  if (decision === undefined) return notRun("nobody approved it in time. Do not try again unless you are asked to.");
+  if (decision === "deny") return notRun("the person refused. Do not try to do it in another way.");
   if (decision === "always") await person.grant(name);
-  return undefined;
+  return { approved: true };
+}
+
+/** Whether a hub asks about the call itself, made directly or by its path, rather than about a step of a script. */
+export function isSameAction(asked: Action, args: JsonObject): boolean {
+  const given = args.path === asked.tool ? (args.arguments ?? {}) : args;
+  return canonicalJson(given) === canonicalJson(asked.arguments);
+}
+
+function notRun(reason: string): Permission {
+  return { refusal: `Not run: ${reason}` };
 }
 
 async function rulingOn(turn: Turn, tool: Tool, args: JsonObject): Promise<Ruling> {

@@ -5,7 +5,7 @@ import { isObject, parseJson, type JsonObject } from "../runtime/json.ts";
 import { MASK } from "../runtime/secrets.ts";
 import { suggest } from "../runtime/text.ts";
 import { withRepeatWarning } from "./limits.ts";
-import { refusalOf } from "./permission.ts";
+import { isSameAction, permissionFor } from "./permission.ts";
 import type { Tool, ToolContext, ToolResult } from "./tool.ts";
 import type { StoredMessage } from "./transcript.ts";
 import type { Turn } from "./turn.ts";
@@ -92,7 +92,7 @@ async function run(turn: Turn, call: ToolCall, tool: Tool, args: JsonObject): Pr
   const { transcript, signal, runtime } = turn;
   // Some providers number their calls from zero in every step.
   const key = `${turn.scope ?? ""}${transcript.ofTurn.findLastIndex((message) => message.role === "assistant")}:${call.id}`;
-  const refusal = await refusalOf(turn, key, tool, args);
+  const { refusal, approved } = await permissionFor(turn, key, tool, args);
   if (refusal) return { text: refusal, isError: true };
 
   signal.throwIfAborted();
@@ -100,14 +100,15 @@ async function run(turn: Turn, call: ToolCall, tool: Tool, args: JsonObject): Pr
   const isRepeatable = tool.readOnly || tool.resumes;
   if (!isRepeatable) await transcript.markStarted(call.id);
   try {
-    return await tool.run(args, contextOf(turn, key, isRepeatable ? undefined : call.id));
+    return await tool.run(args, contextOf(turn, key, isRepeatable ? undefined : call.id, approved ? args : undefined));
   } catch (error) {
     signal.throwIfAborted();
     return { text: explain(error), isError: true };
   }
 }
 
-function contextOf(turn: Turn, key: string, startedCall: string | undefined): ToolContext {
+/** `approved` are the arguments of a call that the person has just agreed to. */
+function contextOf(turn: Turn, key: string, startedCall?: string, approved?: JsonObject): ToolContext {
   const { person, transcript, signal } = turn;
   const recordUsage: ToolContext["recordUsage"] = (reply) => transcript.recordUsage(reply);
   const context = { turn, key: `${turn.origin.key}:${key}`, signal, recordUsage };
@@ -117,6 +118,7 @@ function contextOf(turn: Turn, key: string, startedCall: string | undefined): To
     ...context,
     ask: (question, choices, withdrawn) => person.ask(`${key}:${questions++}`, question, choices, withdrawn),
     async approve(approval, withdrawn) {
+      if (approved && isSameAction(approval, approved)) return "once";
       // Nothing runs while the hub waits, so a restart may make this call again, and will meet the same approval.
       if (startedCall) await transcript.markStarted(undefined);
       const decision = await person.approve(`${key}:${approval.id}`, approval, withdrawn);

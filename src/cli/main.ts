@@ -27,6 +27,12 @@ addServerCommands(program);
 addConfigCommands(program);
 addImportCommands(program);
 
+// Node's own report would not mask secrets. Storage is sound at any moment, so a supervisor can start us again.
+process.on("uncaughtException", (error) => {
+  reportFailure(error);
+  process.exit(1);
+});
+
 try {
   await program.parseAsync();
 } catch (error) {

@@ -8,6 +8,8 @@ export const secrets = new Secrets();
 
 // A reader such as `head` may leave before the end.
 process.stdout.on("error", (error) => (codeOf(error) === "EPIPE" ? process.exit() : reportFailure(error)));
+// A log on a full disk, or with no reader, must not end a service.
+process.stderr.on("error", () => {});
 
 export function print(text: string): void {
   process.stdout.write(`${printable(secrets.mask(text))}\n`);

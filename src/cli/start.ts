@@ -7,7 +7,14 @@ import { secrets } from "./output.ts";
 /** What every command starts from. Services log at `info`, and one-off commands at `warn`. */
 export function startRuntime(command: Command, level: "info" | "warn" | "error" = "warn"): Runtime {
   const home = findHome(command.optsWithGlobals<{ home?: string }>().home);
-  return { home, env: readEnv(home), log: createLog(secrets, level), secrets, now: Date.now };
+  const log = createLog(secrets, level);
+  // One piece of background work that fails unwatched must not end every conversation and connection.
+  if (level === "info") {
+    process.on("unhandledRejection", (error) =>
+      log.error({ error, stack: (error as Error | undefined)?.stack }, "Background work failed."),
+    );
+  }
+  return { home, env: readEnv(home), log, secrets, now: Date.now };
 }
 
 /** Resolves on SIGTERM or SIGINT. Call it before starting up, so that an early signal is a clean stop too. */

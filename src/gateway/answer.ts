@@ -1,5 +1,6 @@
 // From a claimed message to its stored reply.
 import { readBriefing, systemPrompt } from "../agent/prompt.ts";
+import type { StoredMessage } from "../agent/transcript.ts";
 import { runTurn, type Talk, type Turn, type TurnEvent } from "../agent/turn.ts";
 import type { ModelReply } from "../model/types.ts";
 import { explain, TalariaError } from "../runtime/errors.ts";
@@ -8,7 +9,7 @@ import type { Incoming, Outgoing, TurnView } from "./channel.ts";
 import { choiceOf, conversationOf } from "./conversations.ts";
 import { stableId } from "./ids.ts";
 import type { Claimed } from "./inbox.ts";
-import { SUSPENDED, type Running } from "./lanes.ts";
+import { STOPPED, SUSPENDED, type Running } from "./lanes.ts";
 import { personBehind } from "./person.ts";
 import { withFiles } from "./reply-files.ts";
 import type { Services } from "./services.ts";
@@ -26,7 +27,7 @@ export function replyIdOf(message: Incoming): string {
 }
 
 export async function answer(services: Services, running: Running): Promise<void> {
-  const { inbox, outbox, channels } = services;
+  const { inbox, outbox, channels, questions } = services;
   const { job, signal } = running;
   const { message } = job;
   const to = { id: replyIdOf(message), to: message.address };
@@ -36,19 +37,12 @@ export async function answer(services: Services, running: Running): Promise<void
   let turn: Turn & StoredTalk;
   let reply: ModelReply;
   try {
-    if (job.resumed && (await inbox.countRestart(message.key)) > MAX_RESTARTS) {
-      throw new TalariaError(
-        "limit",
-        `I gave up on this message: Talaria stopped ${MAX_RESTARTS} times while working on it.`,
-      );
-    }
-    if (job.resumed && services.runtime.now() > (message.resumeBy ?? Infinity)) {
-      throw new TalariaError("limit", "Talaria stopped while working on it, and came back too late to go on.");
-    }
+    if (job.resumed) await checkResumable(services, message);
     turn = await beginTurn(services, running, view);
     reply = await runTurn(turn);
   } catch (error) {
     if (signal.reason === SUSPENDED) return;
+    if (job.resumed) await questions.closeAll(message.conversation);
     await view?.end(signal.aborted ? "stopped" : "failed");
     if (signal.aborted) return await inbox.finish(message.key, "stopped");
     return await outbox.post({ ...to, ...failure(services, message, error) }, (trx) =>
@@ -58,12 +52,25 @@ export async function answer(services: Services, running: Running): Promise<void
     clearInterval(reminder);
   }
 
+  if (job.resumed) await questions.closeAll(message.conversation);
   const answered = await outgoing(turn, reply);
   await view?.end("answered");
   await outbox.post({ ...to, ...answered }, async (trx) => {
     await turn.transcript.write(trx, [reply.message], reply);
     await inbox.finish(message.key, "answered", trx);
   });
+}
+
+/** Counts one more attempt at a message, and throws if there should be none. */
+export async function checkResumable({ inbox, runtime }: Services, message: Incoming): Promise<void> {
+  if ((await inbox.countRestart(message.key)) > MAX_RESTARTS) {
+    throw new TalariaError("limit", `I gave up on this message: it was cut short ${MAX_RESTARTS} times.`, {
+      hint: "The log has the causes.",
+    });
+  }
+  if (runtime.now() > (message.resumeBy ?? Infinity)) {
+    throw new TalariaError("limit", "Talaria stopped while working on it, and came back too late to go on.");
+  }
 }
 
 /** Opens the conversation that a message belongs to. */
@@ -84,9 +91,7 @@ async function beginTurn(services: Services, running: Running, view: TurnView | 
   const briefing = await talk.transcript.briefing(() => readBriefing(talk, message.address.channel, toolbox));
   if (talk.transcript.ofTurn.length === 0) {
     const context = [await unheard(services.db, job), message.context].filter(Boolean).join("\n\n");
-    await talk.transcript.append([
-      await userMessage(talk, { ...job, message: { ...message, context } }, toolbox.note?.()),
-    ]);
+    await talk.transcript.append([await heard(talk, { ...job, message: { ...message, context } }, toolbox.note?.())]);
   }
 
   function emit(event: TurnEvent): void {
@@ -104,19 +109,36 @@ async function beginTurn(services: Services, running: Running, view: TurnView | 
     checkBudget: () => checkDailyBudget(services),
     writeWithCare: async (change, context) =>
       await (await import("./writes/care.ts")).writeWithCare(services.db, change, context),
-    async beforeStep() {
-      for (let next = running.takeSteering(); next; next = running.takeSteering()) await merge(services, talk, next);
-    },
+    beforeStep: () => running.takeSteering((next) => merge(services, talk, message.key, next)),
   };
 }
 
-/** A message that steers joins the running turn, whose answer is its answer too. */
-async function merge({ db, inbox, channels }: Services, talk: StoredTalk, claimed: Claimed): Promise<void> {
+/** A message enters the history even if its turn is stopped meanwhile, or `/undo` and `/retry` would take the one before. */
+async function heard(talk: Talk, claimed: Claimed, note?: string): Promise<StoredMessage> {
+  try {
+    return await userMessage(talk, claimed, note);
+  } catch (error) {
+    if (talk.signal.reason !== STOPPED) throw error;
+    const attachments = claimed.message.attachments?.map((each) => ({ ...each, skipped: "the turn was stopped." }));
+    return await userMessage(talk, { ...claimed, message: { ...claimed.message, attachments } }, note);
+  }
+}
+
+/** A message that steers joins the running turn, whose answer is its answer too. `/retry` repeats them as one. */
+async function merge(services: Services, talk: StoredTalk, turn: string, claimed: Claimed): Promise<void> {
+  const { db, inbox, channels } = services;
   const { message } = claimed;
-  // It has left its queue, so it is stored even if the turn is stopped meanwhile.
-  const said = await userMessage({ ...talk, signal: new AbortController().signal }, claimed, undefined);
+  const said = await heard(talk, claimed);
+  const first = (await inbox.find(turn)) as Incoming;
+  const together = {
+    ...first,
+    text: `${first.text}\n\n${message.text}`,
+    attachments: [...(first.attachments ?? []), ...(message.attachments ?? [])],
+    untrusted: first.untrusted || message.untrusted,
+  };
   await db.transaction().execute(async (trx) => {
     await talk.transcript.write(trx, [said]);
+    await inbox.rewrite(together, trx);
     await inbox.finish(message.key, "merged", trx);
   });
   await channels.get(message.address.channel)?.watch?.(message, replyIdOf(message), false).end("answered");

@@ -68,6 +68,13 @@ export interface Question {
   action?: string;
 }
 
+/** How a question was answered. `by` is the person's name. */
+export interface Settlement {
+  kind: Question["kind"];
+  answer: string;
+  by: string;
+}
+
 export interface OutgoingFile {
   name: string;
   path: string;
@@ -122,6 +129,8 @@ export interface Channel {
   watch?(message: Incoming, replyId: string, resumed: boolean): TurnView;
   /** Shows that a message was kept and waits for its turn. */
   acknowledge?(message: Incoming): void;
+  /** Shows that a question is over, if this channel has shown it. It is best effort, and never throws. */
+  closeQuestion?(id: string, settlement?: Settlement): void;
   /** Where notices go, and the default place for what the agent sends unasked. */
   readonly systemChat?: string;
   readonly homeChat?: string;

@@ -39,7 +39,7 @@ export class Gateway implements Reception {
       channels,
       outbox,
       inbox: new Inbox(db, runtime, channels),
-      questions: new Questions(db, runtime, outbox),
+      questions: new Questions(db, runtime, outbox, parts.channels),
     };
     this.#lanes = new Lanes((running) => this.#work(running), runtime.log);
     this.commands = [...historyCommands, ...controlCommands, ...parts.commands, ...informationCommands];
@@ -117,17 +117,19 @@ export class Gateway implements Reception {
   async #dispatch(claimed: Claimed): Promise<void> {
     const { message } = claimed;
     const { command } = commandIn(this.commands, message.text) ?? {};
-    if (command && !command.needs) return this.#runBeside(claimed);
+    if (command && !command.needs) return this.#lanes.add(claimed, message.key);
 
     const running = this.#lanes.running(message.conversation);
     const isBusy = running !== undefined || this.#lanes.waiting(message.conversation).length > 0;
     if (!isBusy) return this.#lanes.add(claimed);
-    if (!command && (await this.#answersQuestion(claimed))) return;
+    // It is claimed already, so if it cannot be stored as an answer it must still get a turn.
+    if (!command && (await this.#answersQuestion(claimed).catch(() => false))) return;
 
     // What was written while we were away keeps its order, and cuts nothing short.
     const isLive = !claimed.resumed && message.sentAt === undefined;
     if (command?.needs === "stop" && isLive) {
-      this.#lanes.add({ ...claimed, seq: 0 });
+      // Ahead of every message, and behind any command of its kind that came first.
+      this.#lanes.add({ ...claimed, seq: claimed.seq - Number.MAX_SAFE_INTEGER });
       return this.#lanes.stop(message.conversation);
     }
     const channel = this.#services.channels.get(message.address.channel);
@@ -147,13 +149,6 @@ export class Gateway implements Reception {
     const typed = question && typedAnswer(question, message.text);
     if (!question || typed === undefined) return false;
     return await questions.settle(question.id, typed, message.from, (trx) => inbox.finish(message.key, "merged", trx));
-  }
-
-  #runBeside(job: Claimed): void {
-    const running = { job, signal: new AbortController().signal, takeSteering: () => undefined, setWaiting: () => {} };
-    this.#work(running).catch((error: unknown) =>
-      this.#services.runtime.log.error({ error }, "A command could not be stored."),
-    );
   }
 
   async #work(running: Running): Promise<void> {

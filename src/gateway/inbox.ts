@@ -29,9 +29,9 @@ export class Inbox {
     this.#next = sequence(runtime.now);
   }
 
-  /** Undefined if the key has been seen before. */
-  async claim(message: Incoming, db = this.#db): Promise<Claimed | undefined> {
-    const [seq, now] = [this.#next(), this.#runtime.now()];
+  /** Undefined if the key has been seen before. With a `seq`, it takes another message's place in the order. */
+  async claim(message: Incoming, db = this.#db, seq = this.#next()): Promise<Claimed | undefined> {
+    const now = this.#runtime.now();
     const { numInsertedOrUpdatedRows } = await db
       .insertInto("inbox")
       .values({
@@ -52,8 +52,8 @@ export class Inbox {
     return row && (JSON.parse(row.message) as Incoming);
   }
 
-  async rewrite(message: Incoming): Promise<void> {
-    await this.#db
+  async rewrite(message: Incoming, db = this.#db): Promise<void> {
+    await db
       .updateTable("inbox")
       .set({ message: this.#stored(message) })
       .where("key", "=", message.key)

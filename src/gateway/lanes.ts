@@ -15,8 +15,8 @@ export interface Job extends Claimed {
 export interface Running {
   job: Job;
   signal: AbortSignal;
-  /** Removes and returns the next waiting message, if it is one that steers. */
-  takeSteering(): Job | undefined;
+  /** Hands over the next waiting messages that steer this turn. One that `join` throws on keeps its place. */
+  takeSteering(join: (job: Job) => Promise<void>): Promise<void>;
   /** A turn that waits for a person is not waited for when Talaria stops. */
   setWaiting(waiting: boolean): void;
 }
@@ -31,7 +31,7 @@ export class Lanes {
   readonly #lanes = new Map<string, Lane>();
   readonly #work: (running: Running) => Promise<void>;
   readonly #log: Log;
-  #closing = false;
+  readonly #closing = new AbortController();
 
   /** `work` throws only when it cannot store its outcome, and is then called again. */
   constructor(work: (running: Running) => Promise<void>, log: Log) {
@@ -39,12 +39,12 @@ export class Lanes {
     this.#log = log;
   }
 
-  add(job: Job): void {
-    const { conversation } = job.message;
-    const lane = this.#lanes.get(conversation) ?? { queue: [] };
-    this.#lanes.set(conversation, lane);
-    lane.queue.splice(lane.queue.findLastIndex(({ seq }) => seq < job.seq) + 1, 0, job);
-    lane.emptied ??= this.#empty(conversation, lane);
+  /** With a `name` of its own, a job runs at once, beside its conversation's turn. */
+  add(job: Job, name = job.message.conversation): void {
+    const lane = this.#lanes.get(name) ?? { queue: [] };
+    this.#lanes.set(name, lane);
+    enqueue(lane.queue, job);
+    lane.emptied ??= this.#empty(name, lane);
   }
 
   running(conversation: string): Job | undefined {
@@ -67,7 +67,7 @@ export class Lanes {
 
   /** Begins nothing more, gives running turns time to end, and suspends the rest. */
   async close(waitMs: number): Promise<void> {
-    this.#closing = true;
+    this.#closing.abort();
     const lanes = [...this.#lanes.values()];
     const emptied = Promise.all(lanes.map(async (lane) => await lane.emptied));
     for (const { current } of lanes) if (current?.waiting) current.controller.abort(SUSPENDED);
@@ -76,30 +76,53 @@ export class Lanes {
     await within(1000, emptied);
   }
 
-  async #empty(conversation: string, lane: Lane): Promise<void> {
+  async #empty(name: string, lane: Lane): Promise<void> {
     // Lets `add` keep this promise before the lane can end.
     await Promise.resolve();
-    for (let failures = 0; !this.#closing && lane.queue.length > 0;) {
-      const current = { job: lane.queue.shift() as Job, controller: new AbortController(), waiting: false };
-      const { job, controller } = (lane.current = current);
+    while (!this.#closing.signal.aborted && lane.queue.length > 0) await this.#run(lane.queue.shift() as Job, lane);
+    this.#lanes.delete(name);
+  }
+
+  /** Every attempt has the same signal, so that a stopped turn stays stopped. */
+  async #run(job: Job, lane: Lane): Promise<void> {
+    const controller = new AbortController();
+    const current = { job, controller, waiting: false };
+    lane.current = current;
+    const { signal: closing } = this.#closing;
+    const running: Running = {
+      job,
+      signal: controller.signal,
+      takeSteering: (join) => takeSteering(lane.queue, job, join),
+      setWaiting(waiting) {
+        current.waiting = waiting;
+        if (waiting && closing.aborted) controller.abort(SUSPENDED);
+      },
+    };
+    for (let attempt = 1; !closing.aborted; attempt++) {
       try {
-        await this.#work({
-          job,
-          signal: controller.signal,
-          takeSteering: () => (lane.queue[0]?.steers ? lane.queue.shift() : undefined),
-          setWaiting: (waiting) => {
-            current.waiting = waiting;
-            if (waiting && this.#closing) controller.abort(SUSPENDED);
-          },
-        });
-        failures = 0;
+        return await this.#work(running);
       } catch (error) {
-        if (this.#closing) break;
         this.#log.error({ message: job.message.key, error }, "A turn could not be stored, and will be tried again.");
-        lane.queue.unshift({ ...job, resumed: true });
-        await sleep(backoff(++failures, 500, 60_000), controller.signal).catch(() => {});
+        running.job = { ...job, resumed: true };
+        await sleep(backoff(attempt, 500, 60_000), closing).catch(() => {});
       }
     }
-    this.#lanes.delete(conversation);
   }
+}
+
+/** A turn acts with its writer's grants, so nobody else's words join it. */
+async function takeSteering(queue: Job[], turn: Job, join: (job: Job) => Promise<void>): Promise<void> {
+  for (let next = queue[0]; next?.steers && next.message.from.id === turn.message.from.id; next = queue[0]) {
+    queue.shift();
+    try {
+      await join(next);
+    } catch (error) {
+      enqueue(queue, next);
+      throw error;
+    }
+  }
+}
+
+function enqueue(queue: Job[], job: Job): void {
+  queue.splice(queue.findLastIndex(({ seq }) => seq < job.seq) + 1, 0, job);
 }

@@ -1,7 +1,7 @@
 // Approvals and clarifications. A question is stored with its delivery, so a turn that restarts meets the same one.
 import type { SelectQueryBuilder } from "kysely";
 import type { Runtime } from "../runtime/runtime.ts";
-import type { Incoming, Question } from "./channel.ts";
+import type { Channel, Incoming, Question, Settlement } from "./channel.ts";
 import type { Claimed } from "./inbox.ts";
 import { SUSPENDED } from "./lanes.ts";
 import type { Outbox } from "./outbox.ts";
@@ -21,12 +21,14 @@ export class Questions {
   readonly #db: Db;
   readonly #runtime: Runtime;
   readonly #outbox: Outbox;
+  readonly #channels: Channel[];
   readonly #waiting = new Map<string, () => void>();
 
-  constructor(db: Db, runtime: Runtime, outbox: Outbox) {
+  constructor(db: Db, runtime: Runtime, outbox: Outbox, channels: Channel[]) {
     this.#db = db;
     this.#runtime = runtime;
     this.#outbox = outbox;
+    this.#channels = channels;
   }
 
   /** Asks whoever wrote `message`, and waits. Undefined means that no answer came in time. */
@@ -43,11 +45,10 @@ export class Questions {
       signal.throwIfAborted();
       const { answer, expires_at } = (await this.#read(id)) ?? (await this.#post(message, asking));
       if (answer !== null) return answer;
-      timer = setTimeout(wake, expires_at - this.#runtime.now());
+      timer = setTimeout(wake, Math.max(0, expires_at - this.#runtime.now()));
       await woken;
       // When Talaria stops, the question stays open for the next start.
-      if (signal.reason !== SUSPENDED)
-        await this.#db.updateTable("questions").set({ expires_at: 0 }).where("id", "=", id).execute();
+      if (signal.reason !== SUSPENDED) await this.#close({ id });
       signal.throwIfAborted();
       return (await this.#read(id))?.answer ?? undefined;
     } finally {
@@ -55,6 +56,11 @@ export class Questions {
       ended.removeEventListener("abort", onAbort);
       this.#waiting.delete(id);
     }
+  }
+
+  /** For the end of a restarted turn, which may not have come back to what it had asked. */
+  async closeAll(conversation: string): Promise<void> {
+    await this.#close({ conversation });
   }
 
   /** The oldest open question that the writer of a message could have seen. */
@@ -80,19 +86,40 @@ export class Questions {
     by: Incoming["from"],
     alongside?: (trx: Db) => Promise<void>,
   ): Promise<boolean> {
+    const masked = this.#runtime.secrets.mask(answer);
     const settled = await this.#db.transaction().execute(async (trx) => {
-      const { numUpdatedRows } = await trx
+      const row = await trx
         .updateTable("questions")
-        .set({ answer: this.#runtime.secrets.mask(answer), answered_by: by.id })
+        .set({ answer: masked, answered_by: by.id })
         .where("id", "=", id)
         .where("answer", "is", null)
         .where("expires_at", ">", this.#runtime.now())
+        .returning("kind")
         .executeTakeFirst();
-      if (numUpdatedRows) await alongside?.(trx);
-      return numUpdatedRows > 0;
+      if (row) await alongside?.(trx);
+      return row;
     });
-    if (settled) this.#waiting.get(id)?.();
-    return settled;
+    if (!settled) return false;
+    this.#waiting.get(id)?.();
+    this.#showClosed(id, { kind: settled.kind, answer: masked, by: by.name });
+    return true;
+  }
+
+  async #close(which: { id: string } | { conversation: string }): Promise<void> {
+    const closed = await this.#db
+      .updateTable("questions")
+      .set({ expires_at: 0 })
+      .where((row) => row.and(which))
+      .where("answer", "is", null)
+      .where("expires_at", ">", 0)
+      .returning("id")
+      .execute();
+    for (const { id } of closed) this.#showClosed(id);
+  }
+
+  /** Every channel is told, as a job's question is shown in another channel than its own. */
+  #showClosed(id: string, settlement?: Settlement): void {
+    for (const channel of this.#channels) channel.closeQuestion?.(id, settlement);
   }
 
   #open(): SelectQueryBuilder<Tables, "questions", Tables["questions"]> {

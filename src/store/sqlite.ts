@@ -62,6 +62,8 @@ export function sqliteDialect(database: DatabaseSync): SqliteDialect {
   }
 
   function prepare(sql: string): SqliteStatement {
+    // On a full disk SQLite rolls back by itself. A second rollback would fail, and its error would hide the cause.
+    if (sql === "rollback" && !database.isTransaction) return prepare("select 1");
     if (statements.size >= STATEMENT_CACHE_SIZE) statements.clear();
     const statement = statements.get(sql) ?? compile(sql);
     statements.set(sql, statement);

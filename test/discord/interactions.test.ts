@@ -109,7 +109,9 @@ test("a question's long choices are spelled out, and a button that comes too lat
   expect((await bot.replies(2))[1]).toContain(long);
 
   await bot.ask("plan again");
+  const closing = discord.fail(/PATCH \/channels/, { cut: "before" });
   await bot.ask("on foot");
+  await expect.poll(() => closing.times).toBe(0);
   discord.press(discord.messages()[2], "car");
   await expect.poll(() => discord.messages()[2].components[0].components[0].label).toBe("No longer open");
 });

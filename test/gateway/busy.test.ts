@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { FRIEND } from "../fakes/discord/index.ts";
 import { calls, callsAll, held } from "../fakes/model.ts";
 import { said, startAgent } from "../support/agent.ts";
 
@@ -89,4 +90,38 @@ test("read-only calls run side by side, and others one at a time", async () => {
   await agent.ask("Go");
   expect(events.join(" ")).toBe("+look +look -look -look +send -send +send -send");
   expect(said(agent.model.requests[1]).slice(2)).toEqual(["1", "2", "3", "4"]);
+});
+
+test("/retry repeats a message together with those that steered it", async () => {
+  const { agent, release, discord } = await busyAgent(["Fait", ({ text }) => text], "steer");
+  discord.say("In French, please");
+  await expect.poll(() => agent.rows("select key from inbox").length).toBe(2);
+  await agent.next(release);
+  expect(await agent.say("/retry")).toMatch(/^Work\n\nIn French, please/);
+});
+
+test("in a shared conversation, a message does not steer another person's turn, which has that person's grants", async () => {
+  const agent = await startAgent([calls("mcp_errands_send"), "Worked", "No"], {
+    config: { display: { busy_input_mode: "steer" }, group_sessions_per_user: false },
+  });
+  const release = agent.errands.hold();
+  agent.discord.say("Work");
+  await expect.poll(() => agent.errands.calls.length).toBe(1);
+  agent.discord.say("Erase it all", { from: FRIEND });
+  await expect.poll(() => agent.rows("select key from inbox").length).toBe(2);
+  release();
+  await expect.poll(() => agent.discord.texts()).toEqual(["Worked", "No"]);
+  expect(agent.model.requests[1].raw).not.toContain("Erase it all");
+});
+
+test("/retry while an attachment is being read repeats that message, and not the one before it", async () => {
+  const describing = held("A cat");
+  const agent = await startAgent([echo, describing, "A cat", echo], {
+    config: { agent: { image_input_mode: "text" } },
+  });
+  await agent.say("Pay the bill");
+  agent.discord.say("What is this?", { files: [{ name: "cat.png", data: "PNG", type: "image/png" }] });
+  await describing.reached;
+  expect(await agent.say("/retry")).toBe("Re: What is this?");
+  expect(said(agent.model.requests.at(-1))).toEqual(["Pay the bill", "Re: Pay the bill", "What is this?"]);
 });

@@ -1,7 +1,8 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { startErrands } from "../fakes/errands.ts";
 import { calls } from "../fakes/model.ts";
 import { startAgent } from "../support/agent.ts";
-import { run, writeFiles } from "../support/talaria.ts";
+import { makeFolder, run, serve, writeFiles } from "../support/talaria.ts";
 
 /** Asks for one call for each message, then repeats its result. */
 const relay = (name, args) => (request) =>
@@ -107,4 +108,51 @@ test("the agent's own question takes a button, a number or free text, also after
   await agent.process.stop("SIGKILL");
   discord.say("I will walk");
   expect(await lastAnswer(agent, () => agent.start())).toBe("Result: They answered: I will walk");
+});
+
+test("a question's buttons give way to a record when it is answered in words, is stopped or expires", async () => {
+  const agent = await startAgent(relay("mcp_errands_erase"));
+  const ask = () => agent.next(() => agent.discord.say("Erase it"));
+  const shownOn = (question) => expect.poll(() => question.components[0].components);
+
+  const typed = await ask();
+  await agent.restart();
+  await lastAnswer(agent, () => agent.discord.say("yes"));
+  await shownOn(typed).toMatchObject([{ label: "Ada: Allow once", disabled: true }]);
+
+  const stopped = await ask();
+  await agent.say("/stop");
+  await shownOn(stopped).toMatchObject([{ label: "No longer open", disabled: true }]);
+
+  agent.reconfigure({ approvals: { timeout: 0.3 } });
+  await agent.say("/reload-mcp");
+  await shownOn(await ask()).toMatchObject([{ label: "No longer open", disabled: true }]);
+});
+
+test("a question that a restarted turn does not ask again is closed with that turn, and takes no later answer", async () => {
+  const agent = await startAgent([calls("mcp_errands_erase"), "Gone", calls("clarify", { question: "Sure?" }), "Good"]);
+  const question = await agent.next(() => agent.discord.say("Erase it"));
+  await agent.process.stop("SIGKILL");
+  agent.reconfigure({ mcp_servers: {} });
+  await agent.next(() => agent.start());
+  await expect.poll(() => agent.discord.buttons(question)).toEqual([]);
+  await agent.say("Ask me");
+  expect(await agent.say("yes")).toBe("Good");
+});
+
+test("an untrusted hub's action is put to the person once, with or without a grant of the gateway's", async () => {
+  const errands = await startErrands();
+  onTestFinished(errands.close);
+  const home = makeFolder({ "hub.yaml": { integrations: { errands: { url: errands.url } } } });
+  const hub = await serve(home, ["hub", "serve", "--port", "0", "--apply", "hub.yaml"]);
+  const token = (await run(home, ["hub", "token", "create", "--toolkit", "default"])).stdout.trim();
+  const settings = { url: `${hub.url}/mcp`, headers: { Authorization: `Bearer ${token}` }, trust: "untrusted" };
+  const agent = await startAgent(relay("mcp_hub_errands_erase", { text: "x" }), {
+    config: { mcp_servers: { hub: settings } },
+  });
+  for (const decision of ["once", "always", "once"]) {
+    const question = await agent.next(() => agent.discord.say("Erase it"));
+    expect((await agent.next(() => agent.discord.press(question, decision))).content).toBe("Result: erase done: x");
+  }
+  expect(errands.calls).toHaveLength(3);
 });

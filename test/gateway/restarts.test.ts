@@ -122,3 +122,32 @@ test("broken settings on reload leave the last good ones, and the owner is told"
   await expect.poll(async () => (await agent.ask("Again"), agent.model.requests.at(-1).raw)).toContain("sailor");
   expect(agent.model.requests.at(-1).tools.filter(({ name }) => name.startsWith("mcp_"))).toEqual([]);
 });
+
+test("two /retry with a kill between them repeat the last message, and never the one before it", async () => {
+  const lost = held("Never sent");
+  const echo = (request) => `Re: ${said(request).at(-1)}`;
+  const agent = await startAgent([echo, echo, lost, echo, echo]);
+  await agent.say("Pay the bill");
+  await agent.say("Hello");
+  await agent.process.stop();
+  // Both are claimed before either runs, as after an outage.
+  agent.rows(`insert into inbox (key, seq, channel, lasting, message, received_at)
+    select key || n, seq + n, channel, 1, json_set(message, '$.key', key || n, '$.text', '/retry'), received_at
+    from (select * from inbox order by seq desc limit 1), (select 1 as n union select 2)`);
+  await agent.start();
+  await lost.reached;
+  await agent.restart();
+  await expect.poll(() => agent.discord.texts()).toHaveLength(4);
+  expect(agent.rows("select key from inbox where outcome is null")).toEqual([]);
+  expect(said(agent.model.requests.at(-1))).toEqual(["Pay the bill", "Re: Pay the bill", "Hello"]);
+});
+
+test("a /compress that SIGTERM cuts short is done at the next start", async () => {
+  const lost = held("Never sent");
+  const agent = await startAgent(["Hi", lost, "A summary"]);
+  await agent.say("Hello");
+  agent.discord.say("/compress");
+  await lost.reached;
+  await agent.restart("SIGTERM");
+  await expect.poll(() => agent.discord.texts()).toEqual(["Hi", expect.stringMatching(/^The conversation went/)]);
+});

@@ -21,7 +21,9 @@ import { Reactions, WORKING } from "./reactions.ts";
 import { syncCommands } from "./slash-commands.ts";
 import { watchTurn } from "./turn-view.ts";
 
-export type Bot = Required<Pick<Channel, "send" | "watch" | "acknowledge" | "health" | "reload" | "pause" | "close">>;
+export type Bot = Required<
+  Pick<Channel, "send" | "watch" | "acknowledge" | "closeQuestion" | "health" | "reload" | "pause" | "close">
+>;
 
 const DRAIN_MS = 500;
 
@@ -91,6 +93,8 @@ export async function startBot(runtime: Runtime, settings: () => DiscordSettings
     send: (delivery) => deliverer.send(delivery),
     watch: (message, replyId, resumed) => watchTurn(context, stage, message, replyId, resumed),
     acknowledge: ({ address }) => stage.reactions.set(address, WORKING),
+    closeQuestion: (id, settlement) =>
+      void deliverer.closeQuestion(id, settlement).catch(report("Closing a question's buttons")),
     health: () => connection.health(),
     reload: () => connection.reconsider(),
     pause: () => void pause(),

@@ -39,6 +39,7 @@ export function createDiscordChannel(runtime: Runtime, settings: () => DiscordSe
       };
     },
     acknowledge: (message) => bot?.acknowledge(message),
+    closeQuestion: (id, settlement) => void loaded.then(({ closeQuestion }) => closeQuestion(id, settlement)),
     health: () => bot?.health() ?? { ok: false, detail: "Connecting." },
     reload: () => bot?.reload(),
     pause: () => void loaded.then(({ pause }) => pause()),

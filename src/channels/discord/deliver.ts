@@ -2,11 +2,12 @@
 // the next one looks for the part after that mark. The nonce covers a request that is still on its way.
 import { readFile, stat } from "node:fs/promises";
 import type { RawFile } from "@discordjs/rest";
-import { MessageFlags, type APIMessage } from "discord-api-types/v10";
-import type { Delivery } from "../../gateway/channel.ts";
+import { MessageFlags, Routes, type APIMessage } from "discord-api-types/v10";
+import type { Delivery, Settlement } from "../../gateway/channel.ts";
 import { codeOf, explain, TalariaError } from "../../runtime/errors.ts";
 import { shorten } from "../../runtime/text.ts";
 import { isRefusal } from "./api.ts";
+import { labelsOn, recordOf } from "./buttons.ts";
 import type { Context } from "./context.ts";
 import type { Drafts } from "./drafts.ts";
 import { forumMark, openPost } from "./forum.ts";
@@ -53,10 +54,26 @@ export class Deliverer {
     }
   }
 
+  async closeQuestion(id: string, settlement: Settlement | undefined): Promise<void> {
+    const { api, reception } = this.#context;
+    const asked = await reception.state.get<Pick<Progress, "chat" | "after">>(askedKey(id));
+    if (!asked) return;
+    const { chat, after } = asked;
+    await reception.state.set(askedKey(id), undefined);
+    // The question may still be on its way.
+    await this.#poster.lanes.run(chat, async () => {});
+    const shown = await this.#poster.find(chat, after, (message) => labelsOn(message, id).length > 0);
+    if (shown) await api.request("PATCH", Routes.channelMessage(chat, shown), { body: recordOf(settlement) });
+  }
+
   async #sendParts(delivery: Delivery): Promise<void> {
     let progress = delivery.progress as Progress | undefined;
     let mayExist = progress !== undefined;
     progress ??= await this.#begin(delivery);
+    if (delivery.question && !mayExist) {
+      const { chat, after } = progress;
+      await this.#context.reception.state.set(askedKey(delivery.question.id), { chat, after });
+    }
     let parts = layOut(delivery, progress.layout);
     while (progress.sent < parts.length) {
       // After the last part nothing is stored, as the outbox then removes the delivery.
@@ -143,6 +160,11 @@ export class Deliverer {
     const shown = await this.#show(delivery, progress, note, true);
     return { ...progress, ...shown, sent: progress.sent + 1, failures: [...progress.failures, failure] };
   }
+}
+
+/** Under this key the state holds where to look for a question's buttons, until it is closed. */
+function askedKey(question: string): string {
+  return `discord:question:${question}`;
 }
 
 function isPart(message: APIMessage, { content, file }: Part): boolean {

@@ -1,11 +1,10 @@
 // Slash commands and buttons. Discord wants a first response within three seconds, so that comes before any work.
-import { ButtonStyle, ComponentType, InteractionType, MessageFlags, Routes } from "discord-api-types/v10";
+import { InteractionType, MessageFlags, Routes } from "discord-api-types/v10";
 import { InteractionResponseType as Respond, RESTJSONErrorCodes as Codes } from "discord-api-types/v10";
 import type { APIChatInputApplicationCommandInteraction, APIInteraction, APIUser } from "discord-api-types/v10";
 import type { APIMessage, APIMessageComponentInteraction } from "discord-api-types/v10";
-import { shorten } from "../../runtime/text.ts";
 import { isRefusal } from "./api.ts";
-import { LABEL_LENGTH, parseButton } from "./buttons.ts";
+import { labelsOn, parseButton, recordOf } from "./buttons.ts";
 import type { Context } from "./context.ts";
 import { conversationOf, personOf } from "./conversation.ts";
 import type { Place } from "./directory.ts";
@@ -80,37 +79,16 @@ async function onPress(
   if (!(await respond(context, interaction, Respond.DeferredMessageUpdate))) return;
   // One press of a message at a time, so that a double click leaves the first one's record.
   await arrivals.run(interaction.message.id, async () => {
-    const outcome = await context.reception.answer(button.question, button.choice, personOf(user));
-    await closeButtons(context, interaction, outcome === "settled" ? personOf(user).name : undefined);
+    const { api, reception } = context;
+    const route = originalRoute(interaction.application_id, interaction.token);
+    const by = personOf(user);
+    const isSettled = (await reception.answer(button.question, button.choice, by)) === "settled";
+    const message = isSettled ? interaction.message : await api.get<APIMessage>(route);
+    const answer = labelsOn(message, button.question)[button.choice];
+    if (answer === undefined) return;
+    const body = recordOf(isSettled ? { kind: button.kind, answer, by: by.name } : undefined);
+    await api.request("PATCH", route, { body });
   });
-}
-
-/** Replaces a question's buttons with a record of who chose what, or of its being over. */
-async function closeButtons(
-  { api }: Context,
-  interaction: APIMessageComponentInteraction,
-  by: string | undefined,
-): Promise<void> {
-  const route = originalRoute(interaction.application_id, interaction.token);
-  const pressed = labelOf(by ? interaction.message : await api.get<APIMessage>(route), interaction.data.custom_id);
-  if (pressed === undefined) return;
-  const label = shorten(by ? `${by}: ${pressed}` : "No longer open", LABEL_LENGTH);
-  const record = {
-    type: ComponentType.Button,
-    style: ButtonStyle.Secondary,
-    custom_id: "closed",
-    disabled: true,
-    label,
-  };
-  const components = [{ type: ComponentType.ActionRow, components: [record] }];
-  await api.request("PATCH", route, { body: { components, allowed_mentions: { parse: [] } } });
-}
-
-function labelOf({ components = [] }: APIMessage, customId: string): string | undefined {
-  const button = components
-    .flatMap((row) => (row.type === ComponentType.ActionRow ? row.components : []))
-    .find((item) => "custom_id" in item && item.custom_id === customId);
-  return button && "label" in button ? button.label : undefined;
 }
 
 export function originalRoute(application: string, token: string): string {

@@ -1,8 +1,8 @@
 import { explain } from "../../runtime/errors.ts";
-import { replyIdOf } from "../answer.ts";
-import type { CommandHelp, Incoming } from "../channel.ts";
+import { checkResumable, replyIdOf } from "../answer.ts";
+import type { CommandHelp, Incoming, Outgoing } from "../channel.ts";
 import type { Claimed } from "../inbox.ts";
-import type { Lanes } from "../lanes.ts";
+import { SUSPENDED, type Lanes } from "../lanes.ts";
 import type { Db } from "../schema.ts";
 import type { Services } from "../services.ts";
 
@@ -52,27 +52,32 @@ export function turnInstead(invocation: Invocation, said: Partial<Incoming>, fir
   return {
     async write(trx) {
       await first?.(trx);
-      claimed = await services.inbox.claim({ ...message, ...said, key: `${message.key}:retry` }, trx);
+      claimed = await services.inbox.claim({ ...message, ...said, key: `${message.key}:retry` }, trx, seq);
     },
-    after: () => claimed && lanes.add({ ...claimed, seq }),
+    after: () => claimed && lanes.add(claimed),
   };
 }
 
+/** Throws only if not even its failure can be stored. */
 export async function runCommand(command: ChatCommand, invocation: Invocation): Promise<void> {
-  const {
-    message,
-    services: { db, inbox, outbox },
-  } = invocation;
-  let kind: "answer" | "failure" = "answer";
-  const done = await command.run(invocation).catch((error: unknown): Done => {
-    kind = "failure";
-    return { text: explain(error) };
-  });
-  async function finish(trx: Db): Promise<void> {
-    await done.write?.(trx);
-    await inbox.finish(message.key, "command", trx);
+  const { message, services, resumed, signal } = invocation;
+  let done: Done;
+  try {
+    if (resumed) await checkResumable(services, message);
+    done = await command.run(invocation);
+    await commit(invocation, done, "answer");
+  } catch (error) {
+    if (signal.reason !== SUSPENDED) await commit(invocation, { text: explain(error) }, "failure");
+    return;
   }
-  if (done.text === undefined) await db.transaction().execute(finish);
-  else await outbox.post({ id: replyIdOf(message), to: message.address, kind, text: done.text }, finish);
   done.after?.();
+}
+
+async function commit({ message, services }: Invocation, { text, write }: Done, kind: Outgoing["kind"]): Promise<void> {
+  async function finish(trx: Db): Promise<void> {
+    await write?.(trx);
+    await services.inbox.finish(message.key, "command", trx);
+  }
+  if (text === undefined) await services.db.transaction().execute(finish);
+  else await services.outbox.post({ id: replyIdOf(message), to: message.address, kind, text }, finish);
 }
