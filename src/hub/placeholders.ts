@@ -1,18 +1,8 @@
 // A stored definition holds `${NAME}` in the place of each value that the vault keeps.
 import { TalariaError } from "../runtime/errors.ts";
-import { isObject, type JsonObject } from "../runtime/json.ts";
+import { mapStrings, type JsonObject } from "../runtime/json.ts";
 import { MCP_VARIABLES, VARIABLE } from "../config/variables.ts";
 import type { Vault } from "./vault.ts";
-
-/** A copy of a JSON value, in which `change` has rewritten each string, given the keys that lead to it. */
-export function mapStrings<T>(value: T, change: (text: string, keys: string[]) => string, keys: string[] = []): T {
-  if (typeof value === "string") return change(value, keys) as T;
-  if (Array.isArray(value))
-    return value.map((item: unknown, index) => mapStrings(item, change, [...keys, `${index}`])) as T;
-  if (!isObject(value)) return value;
-  const entries = Object.entries(value).map(([key, item]) => [key, mapStrings(item, change, [...keys, key])]);
-  return Object.fromEntries(entries) as T;
-}
 
 export function placeholdersIn(value: unknown): string[] {
   const names = [...JSON.stringify(value).matchAll(VARIABLE)].map(([, name = ""]) => name);

@@ -5,7 +5,7 @@ import { TalariaError } from "../runtime/errors.ts";
 import { readText, writePrivateFile } from "../runtime/files.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { withLock } from "../store/lock.ts";
-import { credentialsInUrl } from "./credentials.ts";
+import { credentialsInUrl } from "../config/credentials.ts";
 import type { HubStore } from "./schema.ts";
 
 const KEY_VARIABLE = "TALARIA_SECRET_KEY";
@@ -86,7 +86,7 @@ export class Vault {
     const keys = rows.length > 0 ? this.#keys() : [];
     for (const row of rows) {
       const value = unseal(row, keys) ?? "";
-      for (const secret of row.masked ? [value] : credentialsInUrl(value)) this.#runtime.secrets.add(secret);
+      for (const secret of row.masked ? [{ value }] : credentialsInUrl(value)) this.#runtime.secrets.add(secret.value);
     }
   }
 

@@ -25,6 +25,16 @@ export function canonicalJson(value: unknown): string {
   );
 }
 
+/** A copy of a JSON value, in which `change` has rewritten each string, given the keys that lead to it. */
+export function mapStrings<T>(value: T, change: (text: string, keys: string[]) => string, keys: string[] = []): T {
+  if (typeof value === "string") return change(value, keys) as T;
+  if (Array.isArray(value))
+    return value.map((item: unknown, index) => mapStrings(item, change, [...keys, `${index}`])) as T;
+  if (!isObject(value)) return value;
+  const entries = Object.entries(value).map(([key, item]) => [key, mapStrings(item, change, [...keys, key])]);
+  return Object.fromEntries(entries) as T;
+}
+
 /** What a local reference such as `#/a/b` points at in `root`, if anything. */
 export function follow(root: unknown, ref: string): unknown {
   if (ref !== "#" && !ref.startsWith("#/")) return undefined;

@@ -15,10 +15,13 @@ const QUERY_TIMEOUT_MS = 5000;
 const KEYS_PER_READ = 500;
 /** After a failure the endpoint is left alone for this long, so that searches do not each wait for it. */
 const REST_MS = 30_000;
+const DAY_MS = 86_400_000;
+/** A vector that no index has read for this long is of a tool, a text or a model that is gone. */
+const KEEP_MS = 30 * DAY_MS;
 
 interface Tables {
   /** `key` is a hash of the endpoint, the model and the text. `vector` is 32-bit floats in base64. */
-  vectors: { key: string; vector: string };
+  vectors: { key: string; used_at: number; vector: string };
 }
 
 const schema: Schema = {
@@ -28,6 +31,7 @@ const schema: Schema = {
       await db.schema
         .createTable("vectors")
         .addColumn("key", "text", (column) => column.primaryKey())
+        .addColumn("used_at", "bigint", (column) => column.notNull())
         .addColumn("vector", "text", (column) => column.notNull())
         .execute();
     },
@@ -105,16 +109,26 @@ export class Embeddings {
     const { db } = await (this.#store ??= openStore<Tables>(this.#runtime, schema));
     const keys = texts.map((text) => hash("sha256", `${this.#url}\n${this.#model}\n${text}`, "base64url"));
     const known = new Map<string, Float32Array>();
+    const used_at = this.#runtime.now();
     for (const some of batches(keys, KEYS_PER_READ)) {
       const rows = await db.selectFrom("vectors").selectAll().where("key", "in", some).execute();
       for (const { key, vector } of rows) known.set(key, decode(vector));
+      const read = db.updateTable("vectors").where("key", "in", some);
+      await read
+        .where("used_at", "<", used_at - DAY_MS)
+        .set({ used_at })
+        .execute();
     }
+    await db
+      .deleteFrom("vectors")
+      .where("used_at", "<", used_at - KEEP_MS)
+      .execute();
     const missing = new Map(keys.map((key, index) => [key, texts[index]!]));
     for (const key of known.keys()) missing.delete(key);
     for (const batch of batches([...missing], BATCH_SIZE)) {
       const inputs = batch.map(([, text]) => text);
       const vectors = await this.compute(inputs, BATCH_TIMEOUT_MS);
-      const rows = batch.map(([key], index) => ({ key, vector: encode(vectors[index]!) }));
+      const rows = batch.map(([key], index) => ({ key, vector: encode(vectors[index]!), used_at }));
       await db
         .insertInto("vectors")
         .values(rows)

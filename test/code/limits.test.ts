@@ -104,6 +104,18 @@ test("results, logs, errors and emitted content are bounded, in the structured c
   expect((await client.execute("for (;;) tools.search({})")).error).toContain("may make 10000 calls");
 });
 
+test("scripts that wait behind slow ones get threads of their own", async () => {
+  const rig = await startScripting();
+  const client = await rig.connect();
+  const release = rig.errands.hold();
+  const running = [1, 2, 3, 4, 5, 6].map((n) =>
+    client.execute(`await tools.errands.look({ text: "${n}" }); return ${n}`),
+  );
+  await expect.poll(rig.made).toHaveLength(6);
+  release();
+  expect((await Promise.all(running)).map(({ result }) => result)).toEqual([1, 2, 3, 4, 5, 6]);
+});
+
 test("more scripts than there are threads take turns", async () => {
   const client = await (await startScripting()).connect();
   const numbers = Array.from({ length: 24 }, (_, n) => n);

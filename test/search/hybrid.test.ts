@@ -1,3 +1,5 @@
+import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { expect, onTestFinished, test } from "vitest";
 import { startEmbeddings } from "../fakes/embeddings.ts";
 import { startErrands } from "../fakes/errands.ts";
@@ -36,6 +38,25 @@ test("finds by meaning, with each tool embedded once, and by words when the endp
   const { items, notice } = (await search("letter")).structuredContent;
   expect(items).toMatchObject([{ path: "errands.send" }]);
   expect(notice).toMatch(/could not be reached.*words alone/);
+});
+
+test("vectors that have long gone unused are removed, and old ones that are still in use are not", async () => {
+  const { model, home } = await prepare(KEY);
+  await run(home, ["hub", "apply", "hub.yaml"]);
+  using db = new DatabaseSync(join(home, "embeddings.db"));
+  db.exec("update vectors set used_at = 0");
+  db.exec(
+    `insert into vectors (key, used_at, vector) values ('gone', 0, ''), ('of another toolkit', ${Date.now()}, '')`,
+  );
+
+  await run(home, ["hub", "search", "letter"]);
+  const keys = db
+    .prepare("select key from vectors")
+    .all()
+    .map(({ key }) => key);
+  expect(keys).toHaveLength(4);
+  expect(keys).not.toContain("gone");
+  expect(model.inputs.slice(3)).toEqual(["letter"]);
 });
 
 test("a refused key is reported without being shown", async () => {

@@ -1,12 +1,12 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
+import { replaceCredentials } from "../../config/credentials.ts";
 import { editConfig } from "../../config/edit.ts";
 import { saveVariable } from "../../config/env-file.ts";
 import { loadConfig } from "../../config/load.ts";
-import { McpServerSettings } from "../../config/mcp-servers.ts";
-import { credentialsIn } from "../../mcp/client/server-secrets.ts";
 import { fileLoginStore } from "../../mcp/oauth/file-store.ts";
 import { TalariaError } from "../../runtime/errors.ts";
+import type { JsonObject } from "../../runtime/json.ts";
 import type { Env } from "../../runtime/runtime.ts";
 import { HEADER, pairs, readSecret } from "../arguments.ts";
 import { findServer } from "../mcp-servers.ts";
@@ -22,7 +22,7 @@ interface AddOptions {
   transport?: "http" | "sse";
 }
 
-interface Entry {
+interface Entry extends JsonObject {
   url?: string;
   transport?: string;
   auth?: string;
@@ -102,24 +102,14 @@ async function readToken(): Promise<string> {
 /** The entry with a placeholder for each credential, and the variables that hold them. */
 function withoutSecrets(server: string, given: Entry, env: Env): { entry: Entry; variables: Map<string, string> } {
   const variables = new Map<string, string>();
-  const placeholders = new Map<string, string>();
-  for (const [name, value] of credentialsIn(McpServerSettings.parse(given))) {
-    const secret = value.replace(/^(Bearer|Basic|Token) +/i, "");
-    if (secret === "" || secret.includes("${") || placeholders.has(secret)) continue;
-    const stem = `MCP_${server}_${name}`.toUpperCase().replace(/\W/g, "_");
+  const entry = replaceCredentials(given, ({ name, value }) => {
+    if (value.includes("${")) return value;
+    const stem = `MCP_${server}_${name || "secret"}`.toUpperCase().replace(/\W/g, "_");
     let variable = stem;
-    for (let number = 2; variables.has(variable) || (env[variable] ?? secret) !== secret; number++)
+    for (let number = 2; (variables.get(variable) ?? env[variable] ?? value) !== value; number++)
       variable = `${stem}_${number}`;
-    variables.set(variable, secret);
-    placeholders.set(secret, `\${${variable}}`);
-  }
-  if (variables.size === 0) return { entry: given, variables };
-  const anySecret = [...placeholders.keys()]
-    .sort((a, b) => b.length - a.length)
-    .map((secret) => RegExp.escape(secret))
-    .join("|");
-  const written = new RegExp(`(?<=^|[ :=])(?:${anySecret})(?=$|[@&#])`, "g");
-  const replace = (_key: string, value: unknown): unknown =>
-    typeof value === "string" ? value.replace(written, (secret) => placeholders.get(secret) ?? secret) : value;
-  return { entry: JSON.parse(JSON.stringify(given), replace) as Entry, variables };
+    variables.set(variable, value);
+    return `\${${variable}}`;
+  });
+  return { entry, variables };
 }

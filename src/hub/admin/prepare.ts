@@ -2,11 +2,11 @@
 import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { canonicalJson, type JsonObject } from "../../runtime/json.ts";
+import { canonicalJson, mapStrings, type JsonObject } from "../../runtime/json.ts";
 import { commandArguments } from "../../config/mcp-servers.ts";
 import type { Env } from "../../runtime/runtime.ts";
-import { credentialsIn, mayHoldCredential, namesCredential } from "../credentials.ts";
-import { fill, mapStrings, placeholdersIn } from "../placeholders.ts";
+import { mayHoldCredential, namesCredential, replaceCredentials } from "../../config/credentials.ts";
+import { fill, placeholdersIn } from "../placeholders.ts";
 import { valuesOf } from "./hub-file.ts";
 
 /** Starts the name of a credential that was written out in a definition. It goes when nothing refers to it. */
@@ -25,16 +25,14 @@ export function prepare(name: string, written: JsonObject, folder: string, env: 
   const secrets: Prepared["secrets"] = [];
   const inCredentials = new Set<string>();
 
-  const definition = mapStrings(anchored, (text, keys) =>
-    credentialsIn(text, keys, anchored).reduce((rest, credential, index) => {
-      const variables = placeholdersIn(credential);
-      for (const variable of variables) inCredentials.add(variable);
-      if (variables.length > 0) return rest;
-      const secret = capturedName(name, addressOf(anchored), keys, index);
-      secrets.push({ name: secret, value: credential, masked: true });
-      return replaceLast(rest, credential, `\${${secret}}`);
-    }, text),
-  );
+  const definition = replaceCredentials(anchored, ({ value }, keys, index) => {
+    const variables = placeholdersIn(value);
+    for (const variable of variables) inCredentials.add(variable);
+    if (variables.length > 0) return value;
+    const secret = capturedName(name, addressOf(anchored), keys, index);
+    secrets.push({ name: secret, value, masked: true });
+    return `\${${secret}}`;
+  });
   const handedOver = placeholdersIn([written.env, written.args]);
   for (const [variable, value] of values) {
     const isHandedOver = handedOver.includes(variable) && mayHoldCredential(variable, value);
@@ -60,12 +58,6 @@ function capturedName(integration: string, address: string, keys: string[], inde
   const tag = hash("sha256", JSON.stringify([integration, address, keys, index])).slice(0, 6);
   const label = keys.findLast((key) => !/^\d+$/.test(key));
   return `${CAPTURED}${integration}_${label}_${tag}`.replace(/\W/g, "_").toUpperCase();
-}
-
-/** A password that equals the user's name comes after it. */
-function replaceLast(text: string, part: string, replacement: string): string {
-  const end = text.includes(`:${part}@`) ? text.indexOf(`:${part}@`) + 1 : text.lastIndexOf(part);
-  return end < 0 ? text : text.slice(0, end) + replacement + text.slice(end + part.length);
 }
 
 /** Credentials are looked for in strings, but YAML reads bare digits as a number, and `args` may be one string. */

@@ -5,7 +5,7 @@ import { createFetch } from "../../http/fetch.ts";
 import { TalariaError } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import type { Hub } from "../hub.ts";
-import { registerCredentials } from "../credentials.ts";
+import { registerCredentials } from "../../config/credentials.ts";
 import { fill, fillFromVault } from "../placeholders.ts";
 import { detectKind } from "../sources/api/detect.ts";
 import type { Kind } from "../sources/source.ts";

@@ -6,6 +6,11 @@ import { OUT_OF_TIME, type Command, type Report } from "./protocol.ts";
 
 const MAX_THREADS = 32;
 const MAX_THREADS_PER_OWNER = 8;
+/** A thread takes tens of megabytes, so an owner gets more than this many only for scripts that have had to wait. */
+const THREADS_AT_ONCE = 4;
+/** How long a script waits before a thread is started for it. */
+const PATIENCE_MS = 250;
+const BETWEEN_STARTS_MS = 100;
 const IDLE_MS = 60_000;
 /** QuickJS stops a script on time except inside a built-in function. Then, this much later, its thread is ended. */
 const GRACE_MS = 1000;
@@ -53,14 +58,16 @@ export class Thread {
 export class Pool {
   readonly #busy = new Set<Thread>();
   readonly #idle = new Map<Thread, NodeJS.Timeout>();
-  readonly #queue = new Set<{ owner: string; resolve: (thread: Thread) => void }>();
+  readonly #queue = new Set<{ owner: string; since: number; resolve: (thread: Thread) => void }>();
+  #growth: NodeJS.Timeout | undefined;
 
   /** Waits its turn if there are too many scripts, of this owner or in all. */
   async take(owner: string, signal: AbortSignal): Promise<Thread> {
-    if (this.#hasRoom(owner)) return this.#lend(owner);
+    if (this.#mayRunNow(owner)) return this.#lend(owner);
     const { promise, resolve } = Promise.withResolvers<Thread>();
-    const waiter = { owner, resolve };
+    const waiter = { owner, since: performance.now(), resolve };
     this.#queue.add(waiter);
+    this.#growth ??= setInterval(() => this.#grow(), BETWEEN_STARTS_MS);
     try {
       return await unlessAborted(signal, promise);
     } catch (error) {
@@ -72,13 +79,29 @@ export class Pool {
   giveBack(thread: Thread): void {
     this.#busy.delete(thread);
     if (thread.isAlive) this.#idle.set(thread, setTimeout(() => this.#retire(thread), IDLE_MS).unref());
-    const next = this.#queue.values().find(({ owner }) => this.#hasRoom(owner));
+    const next = this.#queue.values().find(({ owner }) => this.#mayRunNow(owner));
     if (next && this.#queue.delete(next)) next.resolve(this.#lend(next.owner));
   }
 
-  #hasRoom(owner: string): boolean {
+  /** Quick scripts take turns on the threads that there are, and so never get here. */
+  #grow(): void {
+    const due = performance.now() - PATIENCE_MS;
+    const next = this.#queue
+      .values()
+      .find(({ owner, since }) => since <= due && this.#hasRoom(owner, MAX_THREADS_PER_OWNER));
+    if (next && this.#queue.delete(next)) next.resolve(this.#lend(next.owner));
+    if (this.#queue.size > 0) return;
+    clearInterval(this.#growth);
+    this.#growth = undefined;
+  }
+
+  #mayRunNow(owner: string): boolean {
+    return this.#hasRoom(owner, this.#idle.size > 0 ? MAX_THREADS_PER_OWNER : THREADS_AT_ONCE);
+  }
+
+  #hasRoom(owner: string, most: number): boolean {
     const owned = [...this.#busy].filter((thread) => thread.owner === owner);
-    return this.#busy.size < MAX_THREADS && owned.length < MAX_THREADS_PER_OWNER;
+    return this.#busy.size < MAX_THREADS && owned.length < most;
   }
 
   /** The thread that was used last is the warmest, and leaves the others to retire. */

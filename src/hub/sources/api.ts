@@ -6,7 +6,7 @@ import type { Integration, IntegrationParts } from "../integration.ts";
 import { integrationLogin } from "../oauth/upstream.ts";
 import { checkArguments } from "../schema/validate.ts";
 import { connectApi, type Api } from "./api/call.ts";
-import { apiSecrets, hasCredentials, graphQlSettings, openApiSettings, type ApiSettings } from "./api/settings.ts";
+import { fixedHeaders, hasCredentials, graphQlSettings, openApiSettings, type ApiSettings } from "./api/settings.ts";
 import type { ApiTool, Authorize } from "./api/spec.ts";
 import { settingsOf } from "./settings.ts";
 import type { Source } from "./source.ts";
@@ -19,7 +19,8 @@ export function apiSource(parts: IntegrationParts, integration: Integration, fil
   const { baseUrl = "" } = integration.about();
   const closed = new AbortController();
   let connected: Api | undefined;
-  for (const secret of apiSecrets(settings)) runtime.secrets.add(secret);
+  // An API may echo the header that is made of `basic`.
+  runtime.secrets.add(fixedHeaders(settings).authorization);
 
   /** The login is looked up at the first request, as a description must be read before its endpoints are known. */
   function authorizing(needsToken: boolean): Authorize | undefined {

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../runtime/json.ts";
-import { registerCredentials } from "../credentials.ts";
+import { registerCredentials } from "../../config/credentials.ts";
 import type { Integration, IntegrationParts } from "../integration.ts";
 import type { Source } from "./source.ts";
 

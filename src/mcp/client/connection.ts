@@ -4,6 +4,7 @@ import type {
   ServerCapabilities,
   ServerNotification,
 } from "@modelcontextprotocol/client";
+import { registerCredentials } from "../../config/credentials.ts";
 import type { McpServerSettings } from "../../config/mcp-servers.ts";
 import { TalariaError } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
@@ -15,7 +16,6 @@ import type { CallContext, CallToolResult, ContentMethod, Service, Tool } from "
 import type { Authorization } from "./http.ts";
 import { isList, offered, readListing, readPages, toolFilter, type Listing } from "./listing.ts";
 import { Questions } from "./questions.ts";
-import { registerServerSecrets } from "./server-secrets.ts";
 import type { Session } from "./session.ts";
 import { Supervisor, type ConnectionState } from "./supervisor.ts";
 import { toToolResult } from "./tool-result.ts";
@@ -63,7 +63,7 @@ export class Connection implements Service {
     this.#runtime = runtime;
     this.#options = options;
     this.#admits = toolFilter(settings.tools);
-    registerServerSecrets(runtime.secrets, settings);
+    registerCredentials(runtime.secrets, settings);
     if (options.listing) this.#remember(options.listing);
     if (settings.supports_parallel_tool_calls === false) this.#line = Promise.resolve();
 

@@ -7,7 +7,7 @@ import type { Log } from "../../runtime/log.ts";
 import { globMatcher } from "../../runtime/text.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import type { Tool } from "../service.ts";
-import { hasValidHeaders } from "./request-headers.ts";
+import { hasValidHeaders } from "../request-headers.ts";
 import type { Session } from "./session.ts";
 
 const MAX_PAGES = 1000;

@@ -7,13 +7,13 @@ import { InFlight } from "../../runtime/in-flight.ts";
 import { isObject, type JsonObject } from "../../runtime/json.ts";
 import { sleep } from "../../runtime/time.ts";
 import { VERSION } from "../../runtime/version.ts";
+import { requestHeaders } from "../request-headers.ts";
 import { META, STATELESS, WITH_INITIALIZE } from "../revisions.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import type { CallContext, Tool } from "../service.ts";
 import { Call, type Limits } from "./call.ts";
 import { Peer, type PeerEvents } from "./peer.ts";
 import type { Questions } from "./questions.ts";
-import { requestHeaders } from "./request-headers.ts";
 import { outcomeUnknown, unavailable, type Transport } from "./transport.ts";
 
 const CLIENT = { name: "talaria", version: VERSION };
@@ -156,7 +156,7 @@ export class Session {
 
   /** A stateless server asks by answering `input_required`, and gets the request again with our answers. */
   async #converse(method: string, params: JsonObject, call: Call, tool?: Tool): Promise<JsonObject> {
-    const headers = requestHeaders(STATELESS, method, params, this.transport.hasStreams ? tool : undefined);
+    const headers = requestHeaders({ revision: STATELESS, method, params, tool });
     const _meta = {
       [`${META}protocolVersion`]: STATELESS,
       [`${META}clientInfo`]: CLIENT,

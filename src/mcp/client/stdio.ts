@@ -3,19 +3,18 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { delimiter, dirname, resolve } from "node:path";
 import { createInterface } from "node:readline";
-import type { Readable } from "node:stream";
 import type { McpServerSettings } from "../../config/mcp-servers.ts";
 import { codeOf, explain, type TalariaError } from "../../runtime/errors.ts";
 import { parseJson } from "../../runtime/json.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { shorten } from "../../runtime/text.ts";
 import { within } from "../../runtime/time.ts";
+import { readLines } from "../lines.ts";
 import { expandPath, expandPlaceholders } from "./placeholders.ts";
 import { adoptGroup, baseEnvironment, endGroup } from "./process-group.ts";
 import { MAX_MESSAGE_BYTES, messagesIn, outcomeUnknown, tooLarge, unavailable } from "./transport.ts";
 import type { Outgoing, Receiver, Transport } from "./transport.ts";
 
-const NEWLINE = 10;
 const KEPT_OUTPUT = 16_384;
 const SHOWN_LINES = 15;
 /** How long a child gets to leave by itself once its input is closed. */
@@ -52,15 +51,13 @@ export class StdioTransport implements Transport {
         this.#runtime.log.debug({ server: this.#name, line }, "An MCP server printed a line."),
       );
     }
-    readLines(
-      child.stdout,
-      (line) => {
-        const messages = messagesIn(parseJson(line));
-        if (messages.length === 0) this.#remember(`${line}\n`);
-        for (const message of messages) receiver.receive(message);
-      },
-      () => receiver.lost(tooLarge(this.#name)),
-    );
+    readLines(child.stdout, MAX_MESSAGE_BYTES, (bytes) => {
+      if (!bytes) return receiver.lost(tooLarge(this.#name));
+      const line = bytes.toString();
+      const messages = messagesIn(parseJson(line));
+      if (messages.length === 0) this.#remember(`${line}\n`);
+      for (const message of messages) receiver.receive(message);
+    });
   }
 
   async send(message: Outgoing): Promise<void> {
@@ -133,24 +130,4 @@ function spawnProblem(server: string, command: string, error: unknown): TalariaE
     ? "Put only the program in command, and the rest in args."
     : "Install it, or give its full path as the command.";
   return unavailable(`${start} ${command} ${command.includes("/") ? "does not exist" : "is not on the PATH"}.`, hint);
-}
-
-/** Each byte is scanned and copied once, however long its line. */
-function readLines(stream: Readable, onLine: (line: string) => void, onOverflow: () => void): void {
-  let pieces: Buffer[] = [];
-  let size = 0;
-  stream.on("data", (chunk: Buffer) => {
-    let start = 0;
-    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-      const last = chunk.subarray(start, end);
-      const line = size === 0 ? last : Buffer.concat([...pieces, last]);
-      [pieces, size, start] = [[], 0, end + 1];
-      onLine(line.toString());
-    }
-    if (start < chunk.length) pieces.push(chunk.subarray(start));
-    size += chunk.length - start;
-    if (size <= MAX_MESSAGE_BYTES) return;
-    stream.destroy();
-    onOverflow();
-  });
 }

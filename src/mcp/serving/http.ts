@@ -1,16 +1,19 @@
 // Streamable HTTP, for clients of both eras on one URL.
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { JSONRPCRequest } from "@modelcontextprotocol/server";
+import { readBody } from "../../http/body.ts";
+import { codeOf } from "../../runtime/errors.ts";
 import { InFlight } from "../../runtime/in-flight.ts";
 import { within } from "../../runtime/time.ts";
+import { checkHeaders, type Routed } from "../request-headers.ts";
 import { STATELESS, WITH_INITIALIZE } from "../revisions.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
+import type { Service } from "../service.ts";
 import { idOf, MAX_MESSAGE_BYTES, messagesOf, parseBody, tooLarge } from "./body.ts";
 import { HttpSession } from "./http-session.ts";
 import { Leases, type LeaseLimits } from "./leases.ts";
 import { failure, isRequest, revisionOf, type Publisher } from "./messages.ts";
 import { Reply } from "./reply.ts";
-import { checkRoutingHeaders } from "./routing-headers.ts";
 import { checkEnvelope, Stateless, type Access } from "./stateless.ts";
 
 const SESSIONS: LeaseLimits = { idleMs: 30 * 60_000, perCaller: 1000 };
@@ -78,7 +81,7 @@ export class HttpServing {
     let body: unknown;
     try {
       if (request.method === "POST") {
-        body = parseBody(await readBody(request));
+        body = await readJson(request);
         await this.#post(request, response, access, body, reply);
       } else {
         this.#manageSession(request, response, access, reply);
@@ -100,7 +103,7 @@ export class HttpServing {
     const single = Array.isArray(body) ? undefined : messages.find(isRequest);
     const namesStateless = header(request, "mcp-protocol-version") === STATELESS;
     if (single && (namesStateless || revisionOf(single) !== undefined)) {
-      checkRoutingHeaders(request.headers, single, access.service);
+      checkHeaders(request.headers, routed(single, access.service));
       checkEnvelope(single);
       const answer = await this.#stateless.answer(access, single, reply);
       return answer ? reply.finish(answer, "error" in answer ? STATUS_OF[answer.error.code] : 200) : reply.end();
@@ -154,24 +157,25 @@ export class HttpServing {
   }
 }
 
+function routed(request: JSONRPCRequest, service: Service): Routed {
+  const { method } = request;
+  const params = request.params ?? {};
+  const tool = method === "tools/call" ? service.tools().find(({ name }) => name === params.name) : undefined;
+  return { revision: revisionOf(request), method, params, tool };
+}
+
 function header(request: IncomingMessage, name: string): string | undefined {
   return request.headers[name] as string | undefined;
 }
 
-/** What comes past the limit is read and dropped, so that the client gets the refusal and not a reset. */
-function readBody(request: IncomingMessage): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
-    if (!/^application\/json *(;|$)/i.test(request.headers["content-type"] ?? "")) {
-      throw new Refusal(415, "Content-Type must be application/json.");
-    }
-    const chunks: Buffer[] = [];
-    let size = 0;
-    request.on("data", (chunk: Buffer) => {
-      size += chunk.length;
-      if (size <= MAX_MESSAGE_BYTES) chunks.push(chunk);
-      else if (chunks.splice(0).length > 0) reject(new Refusal(413, tooLarge().message));
-    });
-    request.on("end", () => resolve(Buffer.concat(chunks)));
-    request.on("error", () => reject(new Refusal(400, "The request was cut off.")));
+async function readJson(request: IncomingMessage): Promise<unknown> {
+  if (!/^application\/json *(;|$)/i.test(request.headers["content-type"] ?? "")) {
+    throw new Refusal(415, "Content-Type must be application/json.");
+  }
+  const bytes = await readBody(request, MAX_MESSAGE_BYTES).catch((error: unknown) => {
+    throw codeOf(error) === "too_large"
+      ? new Refusal(413, tooLarge().message)
+      : new Refusal(400, "The request was cut off.");
   });
+  return parseBody(bytes);
 }

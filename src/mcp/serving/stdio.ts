@@ -1,14 +1,14 @@
 // One message a line on stdin and stdout, for a client of either era.
-import type { Readable } from "node:stream";
+import { once } from "node:events";
 import type { JSONRPCMessage, JSONRPCResponse } from "@modelcontextprotocol/server";
 import { within } from "../../runtime/time.ts";
+import { readLines } from "../lines.ts";
 import type { Service } from "../service.ts";
 import { idOf, MAX_MESSAGE_BYTES, messagesOf, parseBody, tooLarge } from "./body.ts";
 import { failure, isRequest, revisionOf, type Publisher } from "./messages.ts";
 import { Session } from "./session.ts";
 import { checkEnvelope, Stateless } from "./stateless.ts";
 
-const NEWLINE = 0x0a;
 /** How long the requests that were sent before the input ended get to finish. */
 const DRAIN_MS = 5000;
 
@@ -41,38 +41,15 @@ export async function serveStdio(publisher: Publisher, service: Service, stopped
     }
   }
 
-  async function readAll(): Promise<void> {
-    for await (const line of lines(process.stdin)) {
-      if (line && line.length < 3 && line.toString().trim() === "") continue;
-      const received = receive(line).finally(() => open.delete(received));
-      open.add(received);
-    }
-  }
-
-  await Promise.race([readAll(), stopped]);
+  readLines(process.stdin, MAX_MESSAGE_BYTES, (line) => {
+    if (line && line.length < 3 && line.toString().trim() === "") return;
+    const received = receive(line).finally(() => open.delete(received));
+    open.add(received);
+  });
+  await Promise.race([once(process.stdin, "end"), stopped]);
   process.stdin.destroy();
   inputEnded.abort();
   stateless.close();
   await within(DRAIN_MS, Promise.race([Promise.all(open), stopped]));
   session.close();
-}
-
-/** Yields undefined in place of a line that is too long, which is never held whole. */
-async function* lines(input: Readable): AsyncGenerator<Buffer | undefined> {
-  let parts: Buffer[] = [];
-  let size = 0;
-  const line = (): Buffer | undefined => (size > MAX_MESSAGE_BYTES ? undefined : Buffer.concat(parts));
-  for await (const chunk of input as AsyncIterable<Buffer>) {
-    for (let start = 0; start < chunk.length;) {
-      const found = chunk.indexOf(NEWLINE, start);
-      const end = found < 0 ? chunk.length : found;
-      size += end - start;
-      if (size <= MAX_MESSAGE_BYTES) parts.push(chunk.subarray(start, end));
-      start = end + 1;
-      if (found < 0) break;
-      yield line();
-      [parts, size] = [[], 0];
-    }
-  }
-  yield line();
 }

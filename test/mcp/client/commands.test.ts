@@ -158,6 +158,19 @@ describe("mcp add and remove", () => {
     expect((await run(home, ["mcp", "list", "--json"])).json()).toEqual([]);
   });
 
+  test("know a token in a URL's path or under a terse name, and never show it", async () => {
+    const token = "f3a9c1d7e5b24a6c8d0e1f2a";
+    const origin = `http://127.0.0.1:${await freePort()}`;
+    const echo = { command: "sh", args: ["-c", 'echo "Bad $DB_PASS" >&2'], env: { DB_PASS: "open-sesame" } };
+    const home = homeWith({ echo });
+    await run(home, ["mcp", "add", "web", "--url", `${origin}/s/${token}/mcp`]);
+    expect(parse(read(home, "config.yaml")).mcp_servers.web.url).toBe(`${origin}/s/\${MCP_WEB_SECRET}/mcp`);
+
+    const { stdout, stderr } = await run(home, ["mcp"]);
+    expect(stdout).toContain(`${origin}/s/[secret]/mcp`);
+    expect(stderr).toContain("Bad [secret]");
+  });
+
   test.each([
     ["--command", "npx", "--args"],
     ["--", "npx"],
@@ -171,6 +184,6 @@ describe("mcp add and remove", () => {
       args: ["-y", "--url", "postgres://ann:${MCP_DB_PASSWORD}@db/app", "--token", "${MCP_DB_TOKEN}"],
       env: { LEVEL: "debug", API_KEY: "${MCP_DB_API_KEY_2}" },
     });
-    expect(read(home, ".env")).toMatch(/^MCP_DB_API_KEY=taken\nMCP_DB_API_KEY_2='first-secret'\n/);
+    expect(read(home, ".env")).toMatch(/^MCP_DB_API_KEY=taken\n.*\nMCP_DB_API_KEY_2='first-secret'\n/s);
   });
 });

@@ -1,12 +1,12 @@
 // Calls the tools of one API. Nothing here reads a spec: each tool carries what its request needs.
 import type { CallToolResult } from "../../../mcp/service.ts";
 import type { JsonObject } from "../../../runtime/json.ts";
-import { Secrets } from "../../../runtime/secrets.ts";
+import type { Secrets } from "../../../runtime/secrets.ts";
 import { graphQlRequest, graphQlResult } from "../graphql/request.ts";
 import { openApiRequest } from "../openapi/request.ts";
 import { ApiClient } from "./client.ts";
 import { decodeBody, failure, httpFailure, success } from "./result.ts";
-import { apiSecrets, type ApiSettings } from "./settings.ts";
+import type { ApiSettings } from "./settings.ts";
 import type { ApiRequest, ApiTool, Authorize } from "./spec.ts";
 
 type Callable = Pick<ApiTool, "request">;
@@ -22,15 +22,13 @@ export interface ApiOptions {
   /** From the import. */
   baseUrl: string;
   authorize?: Authorize;
-  /** The process's secrets, to which the API's are added. */
-  secrets?: Secrets;
+  secrets: Secrets;
 }
 
-export function connectApi(settings: ApiSettings, { baseUrl, authorize, secrets = new Secrets() }: ApiOptions): Api {
+export function connectApi(settings: ApiSettings, { baseUrl, authorize, secrets }: ApiOptions): Api {
   const base = settings.base_url ?? ("graphql" in settings ? settings.graphql : baseUrl);
   const client = new ApiClient(settings, base, authorize);
   const mask = (text: string): string => secrets.mask(text);
-  for (const secret of apiSecrets(settings)) secrets.add(secret);
 
   async function prepare({ request }: Callable, args: JsonObject): Promise<ApiRequest> {
     return "field" in request ? await graphQlRequest(request, args, base) : openApiRequest(request, args, base);

@@ -2,7 +2,6 @@
 import type * as z from "zod";
 import { amount, choice, flag, mapOf, section, text, textList, webAddress } from "../../../config/fields.ts";
 import { OAuthSettings } from "../../../config/oauth.ts";
-import { namesSecret } from "../../../runtime/secrets.ts";
 import { isWebAddress } from "./spec.ts";
 
 export const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
@@ -60,11 +59,4 @@ export function fixedHeaders({ headers, basic }: ApiSettings): Record<string, st
 
 export function hasCredentials(settings: ApiSettings): boolean {
   return settings.auth === "oauth" || Object.keys({ ...fixedHeaders(settings), ...settings.query }).length > 0;
-}
-
-/** The values to mask, in the forms in which an API may echo them. */
-export function apiSecrets(settings: ApiSettings): string[] {
-  const named = [...Object.entries(fixedHeaders(settings)), ...Object.entries(settings.query)];
-  const keys = named.filter(([name]) => namesSecret(name) || /auth|appid|^sig/i.test(name)).map(([, value]) => value);
-  return [...keys, settings.basic.password, settings.oauth.client_secret].filter((value) => value !== undefined);
 }
