@@ -8,6 +8,8 @@ import type { Turn } from "./turn.ts";
 export interface Action {
   tool: string;
   arguments: JsonObject;
+  /** What matters is its content, so "always" is not offered. */
+  onceOnly?: boolean;
 }
 
 /** Whoever the turn works for. A question asked again under the same key, after a restart, is the same question. */

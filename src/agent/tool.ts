@@ -2,6 +2,7 @@
 import type { Approval, Decision } from "../mcp/governance.ts";
 import type { Image, ModelReply, ToolSchema } from "../model/types.ts";
 import type { JsonObject } from "../runtime/json.ts";
+import type { Action } from "./permission.ts";
 import type { Turn } from "./turn.ts";
 
 export interface SavedFile {
@@ -30,7 +31,7 @@ export interface ToolContext {
   /** Puts a question to the person, who may pick a choice or type. Undefined is no answer. Absent with nobody to ask. */
   ask?: (question: string, choices: string[], withdrawn?: AbortSignal) => Promise<string | undefined>;
   /** Has the person decide on a hub's approval. Undefined is no answer. Absent with nobody to ask. */
-  approve?: (approval: Approval, withdrawn?: AbortSignal) => Promise<Decision | undefined>;
+  approve?: (approval: Approval & Action, withdrawn?: AbortSignal) => Promise<Decision | undefined>;
 }
 
 /** The verdict on one call. */

@@ -18,3 +18,8 @@ export function withTools(builtIn: () => Tool[], rest: Toolbox): Toolbox {
     },
   };
 }
+
+/** Whether other ways to a file of the workspace, such as sending it, are open to a turn. */
+export function readsWorkspace(toolbox: Toolbox): boolean {
+  return ["read_file", "terminal"].some((name) => toolbox.resolve(name, {}) !== undefined);
+}

@@ -3,7 +3,7 @@ import type { StoredMessage } from "./transcript.ts";
 import type { Turn } from "./turn.ts";
 
 /** Their results hold only what was already let into memory and skills. */
-const OWN_TOOLS = new Set(["memory", "skills_list", "skill_view", "skill_manage", "todo_list"]);
+const OWN_TOOLS = new Set(["memory", "skills_list", "skill_view", "skill_manage"]);
 
 /** The first thing in the model's context that does not come from the person whom it works for, if there is any. */
 export function untrustedInput({ transcript, origin }: Turn): string | undefined {

@@ -100,9 +100,10 @@ export async function addJob({ store, runtime }: Desk, job: Job): Promise<void> 
 }
 
 /** A run that is under way still ends, and delivers. */
-export async function removeJob(desk: Desk, { id }: Job): Promise<void> {
-  await updateJob(desk, id, (job) => ({ ...job, state: "removed", nextAt: null }));
+export async function removeJob(desk: Desk, { id }: Job): Promise<Job> {
+  const removed = await updateJob(desk, id, (job) => ({ ...job, state: "removed", nextAt: null }));
   await revokeGrants(desk, id);
+  return removed;
 }
 
 /** Asks the gateway for a run now. The job's schedule stays as it is. */

@@ -1,14 +1,15 @@
 // What a turn may do with jobs. A job that it writes never has more rights than it has.
 import type { ToolContext } from "../agent/tool.ts";
 import type { Limits } from "../agent/toolsets.ts";
+import { untrustedInput } from "../agent/trust.ts";
+import { callerOf } from "../gateway/person.ts";
 import { TalariaError } from "../runtime/errors.ts";
-import { canonicalJson, type JsonObject } from "../runtime/json.ts";
+import { canonicalJson } from "../runtime/json.ts";
 import type { Desk } from "./edit.ts";
 import { CRON, type Job } from "./job.ts";
 import { readJob } from "./jobs.ts";
 import { DAY, MINUTE } from "./schedule.ts";
 import { jobOf } from "./schema.ts";
-import { nameOf, resolveTargets } from "./targets.ts";
 
 const MAX_DEPTH = 5;
 const MAX_PER_RUN = 10;
@@ -24,16 +25,18 @@ export interface Asker {
   parent: Job | undefined;
   author: string | undefined;
   unattended: boolean;
+  /** What it has read that is not its person's own words. */
+  untrusted: string | undefined;
 }
 
 export async function askerOf({ store }: Desk, context: ToolContext): Promise<Asker> {
   const { origin, person } = context.turn;
   const { channel } = origin.address;
-  if (channel !== CRON)
-    return { context, parent: undefined, author: `${channel}:${origin.from.id}`, unattended: !person.present };
+  const turn = { context, untrusted: untrustedInput(context.turn) };
+  if (channel !== CRON) return { ...turn, parent: undefined, author: callerOf(origin), unattended: !person.present };
   const parent = await readJob(store.db, origin.from.id);
   if (!parent) throw forbidden("This run's own job no longer exists.");
-  return { context, parent, author: parent.author, unattended: parent.unattended === true };
+  return { ...turn, parent, author: parent.author, unattended: parent.unattended === true };
 }
 
 /** Someone who may not approve anything sees only the jobs that they asked for. */
@@ -63,6 +66,12 @@ export function bound({ context, unattended }: Asker, job: Job): Job {
   return { ...job, limits: narrowed, unattended: job.unattended || unattended };
 }
 
+/** A job's skills join its prompt whatever its tools are. */
+export function checkSkills({ context }: Asker, skills: string[] | undefined): void {
+  if (skills?.length && !context.turn.toolbox.resolve("skill_view", {}))
+    throw forbidden("Skills are off in this chat.");
+}
+
 export function checkSchedule({ config }: Desk, { parent }: Asker, { schedule }: Job): void {
   const allowed = config.cron.allow_agent_scheduling;
   if (parent && allowed === false) throw forbidden("Runs may not schedule: cron.allow_agent_scheduling is false.");
@@ -89,29 +98,6 @@ export async function checkRoom({ store, runtime }: Desk, { lineage, author }: J
   }
 }
 
-/** A turn cannot run a script, or write in a chat other than its own and the home chat, so a person is asked first. */
-export async function seekConsent(
-  desk: Desk,
-  asker: Asker,
-  job: Job,
-  old: Job | undefined,
-  args: JsonObject,
-): Promise<void> {
-  const { approve, turn, key } = asker.context;
-  const chatsOf = (of: Job | undefined): string[] =>
-    of ? resolveTargets(`${of.deliver},${of.failureDeliver ?? ""}`, of.origin, desk.places).chats.map(nameOf) : [];
-  const homes = resolveTargets("all", undefined, desk.places).chats;
-  const open = [...[turn.origin.address, ...homes].map(nameOf), ...chatsOf(asker.parent), ...chatsOf(old)];
-  const needs = chatsOf(job).flatMap((chat) => (open.includes(chat) ? [] : [`deliver to ${chat}`]));
-  if (job.script && job.script !== old?.script) needs.push(`run the script ${job.script}`);
-
-  const tool = `cronjob (${needs.join(", ")})`;
-  if (needs.length === 0 || (await turn.person.hasGranted(tool))) return;
-  const decision = await approve?.({ id: key, tool, arguments: args, expiresAt: Infinity });
-  if (decision === "always") await turn.person.grant(tool);
-  else if (decision !== "once") throw forbidden(`Not done: no person approved that a job may ${needs.join(" and ")}.`);
-}
-
-function forbidden(message: string): TalariaError {
+export function forbidden(message: string): TalariaError {
   return new TalariaError("forbidden", message);
 }

@@ -7,15 +7,17 @@ import { stableId } from "../gateway/ids.ts";
 import { TalariaError } from "../runtime/errors.ts";
 import type { JsonObject } from "../runtime/json.ts";
 import { shorten } from "../runtime/text.ts";
+import { needsReview, seekConsent, tellOwner } from "./consent.ts";
 import { addJob, changed, describeJob, newJob, paused, removeJob, requestRun, resumed } from "./edit.ts";
 import { revokeGrants, updateJob, type Changes, type Desk } from "./edit.ts";
 import type { Job } from "./job.ts";
 import { findJob, listJobs, readJob } from "./jobs.ts";
-import { askerOf, bound, checkMayChange, checkRoom, checkSchedule, maySee, seekConsent, type Asker } from "./rights.ts";
+import { askerOf, bound, checkMayChange, checkRoom, checkSchedule, checkSkills, maySee, type Asker } from "./rights.ts";
 import type { CronStore } from "./schema.ts";
 import { placesOf } from "./targets.ts";
 
 const MAX_LISTED = 50;
+const HELD = "Nobody here can approve it, so it waits for the owner to resume it. Say so; do not retry.";
 
 const Arguments = z
   .object({
@@ -51,7 +53,11 @@ export async function callTool(
   if (!args) return { text: z.prettifyError(error), isError: true };
   const desk = { runtime, config: config(), store, gatewayDb: db, places: await placesOf(config(), db) };
   const asker = await askerOf(desk, context);
-  if (args.action === "create") return { text: `Created ${describeJob(desk, await create(desk, asker, args))}` };
+  if (args.action === "create") {
+    const made = await create(desk, asker, args);
+    const isHeld = made.state === "paused" && !args.paused;
+    return { text: `Created ${describeJob(desk, made)}${isHeld ? ` ${HELD}` : ""}` };
+  }
   if (args.action === "list") return { text: await list(desk, asker, args.job_id) };
 
   const job = await visibleJob(desk, asker, args.job_id);
@@ -60,11 +66,11 @@ export async function callTool(
     case "update":
       return { text: `Updated ${describeJob(desk, await update(desk, asker, job, args))}` };
     case "pause":
-      return { text: describeJob(desk, await updateJob(desk, job.id, paused)) };
+      return { text: describeJob(desk, await pause(desk, asker, job)) };
     case "resume":
-      return { text: describeJob(desk, await updateJob(desk, job.id, (old) => resumed(old, runtime.now()))) };
+      return { text: describeJob(desk, await resume(desk, asker, job, args)) };
     case "remove":
-      await removeJob(desk, job);
+      tellOwner(desk, asker, "removed", await removeJob(desk, job));
       return { text: `Removed "${job.name}".` };
     case "run":
       await requestRun(desk, job);
@@ -90,14 +96,34 @@ async function create(desk: Desk, asker: Asker, args: Arguments): Promise<Job> {
   } else if (desk.places.some(({ name }) => name === address.channel)) {
     changes.origin = { channel: address.channel, chat: address.chat };
   }
-  const draft = bound(asker, newJob(desk, id, changes));
+  function drafted(): Job {
+    const job = bound(asker, newJob(desk, id, changes));
+    return args.paused || (needsReview(asker, job) && !context.approve) ? paused(job) : job;
+  }
+  const draft = drafted();
   checkSchedule(desk, asker, draft);
   await checkRoom(desk, draft);
   await seekConsent(desk, asker, draft, undefined, args);
   // Its id comes from the call, so after a crash the call can safely be made again.
   await context.turn.transcript.markStarted(undefined);
-  const job = args.paused ? paused(draft) : draft;
+  // Its first time may have passed while a person was deciding.
+  const job = drafted();
   await addJob(desk, job);
+  if (job.state === "paused" || !needsReview(asker, job)) tellOwner(desk, asker, "made", job);
+  return job;
+}
+
+async function pause(desk: Desk, asker: Asker, { id }: Job): Promise<Job> {
+  const job = await updateJob(desk, id, paused);
+  tellOwner(desk, asker, "paused", job);
+  return job;
+}
+
+async function resume(desk: Desk, asker: Asker, old: Job, args: Arguments): Promise<Job> {
+  const { now } = desk.runtime;
+  await seekConsent(desk, asker, resumed(old, now()), old, args);
+  const job = await updateJob(desk, old.id, (current) => resumed(current, now()));
+  if (!needsReview(asker, job)) tellOwner(desk, asker, "resumed", job);
   return job;
 }
 
@@ -106,16 +132,20 @@ async function update(desk: Desk, asker: Asker, old: Job, args: Arguments): Prom
   const draft = changed(desk, old, changes);
   if (changes.schedule || asker.parent) checkSchedule(desk, asker, draft);
   await seekConsent(desk, asker, draft, old, args);
-  const workOf = ({ prompt, noAgent, script, skills, toolsets, contextFrom }: Job): string =>
-    JSON.stringify([prompt, Boolean(noAgent), script, skills, toolsets, contextFrom]);
+  // A run reads its job's name too.
+  const workOf = ({ name, prompt, noAgent, script, skills, toolsets, contextFrom }: Job): string =>
+    JSON.stringify([name, prompt, Boolean(noAgent), script, skills, toolsets, contextFrom]);
   // What a person granted was for the work as it was.
   const isRewritten = workOf(draft) !== workOf(old);
   if (isRewritten) await revokeGrants(desk, old.id);
-  return await updateJob(desk, old.id, (job) => changed(desk, isRewritten ? bound(asker, job) : job, changes));
+  const job = await updateJob(desk, old.id, (now) => changed(desk, isRewritten ? bound(asker, now) : now, changes));
+  if (!needsReview(asker, job)) tellOwner(desk, asker, "changed", job, old);
+  return job;
 }
 
 async function changesOf(desk: Desk, asker: Asker, args: Arguments): Promise<Changes> {
   const { schedule, prompt, name, deliver, skills, script, continuity } = args;
+  checkSkills(asker, skills);
   const sources = continuity ? ["self"] : [];
   for (const source of args.context_from ?? []) {
     sources.push(source === "self" ? source : (await visibleJob(desk, asker, source)).id);

@@ -62,7 +62,7 @@ export interface Incoming {
 export interface Question {
   id: string;
   kind: "approval" | "clarify";
-  /** For an approval: `once`, `always` and `deny`. Typed text can answer any question too. */
+  /** For an approval: `once`, `deny` and mostly `always`. Typed text can answer any question too. */
   choices: string[];
   /** The exact action. It must be shown as literal text, and whole: as a file if it is too long. */
   action?: string;

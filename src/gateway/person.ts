@@ -39,7 +39,7 @@ export function personBehind(
         kind: "approval",
         text: "May I do this?",
         action: `${action.tool} ${JSON.stringify(action.arguments, null, 2)}`,
-        choices: DECISIONS,
+        choices: action.onceOnly ? ["once", "deny"] : DECISIONS,
         withdrawn,
         waitMs: (config().approvals.timeout || Infinity) * 1000,
       });

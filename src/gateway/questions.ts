@@ -161,7 +161,10 @@ const APPROVAL_WORDS = new Map([
 /** What typed text answers, if it does. Only a plain yes or no decides an approval; a number picks a choice. */
 export function typedAnswer({ kind, choices }: Question, text: string): string | undefined {
   const typed = text.trim();
-  if (kind === "approval") return APPROVAL_WORDS.get(typed.toLowerCase().replace(/[.!]$/, ""));
+  if (kind === "approval") {
+    const decision = APPROVAL_WORDS.get(typed.toLowerCase().replace(/[.!]$/, ""));
+    return decision === "always" && !choices.includes(decision) ? "once" : decision;
+  }
   const picked = /^\d$/.test(typed) && !choices.includes(typed) ? choices[Number(typed) - 1] : undefined;
   return picked ?? (typed || undefined);
 }

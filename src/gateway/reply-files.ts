@@ -1,6 +1,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, join, sep } from "node:path";
 import type { SavedFile } from "../agent/tool.ts";
+import { readsWorkspace } from "../agent/toolbox.ts";
 import type { Turn } from "../agent/turn.ts";
 
 const MEDIA = /^[ \t]*`?MEDIA:[ \t]*([^\n`]+)`?[ \t]*$/gm;
@@ -26,7 +27,7 @@ async function sendablePath({ runtime: { home }, config, toolbox }: Turn, path: 
   try {
     const real = existsSync(path) ? realpathSync(path) : "";
     if (real.startsWith(attachments + sep) && statSync(real).isFile()) return real;
-    if (!toolbox.resolve("read_file", {}) && !toolbox.resolve("terminal", {})) return undefined;
+    if (!readsWorkspace(toolbox)) return undefined;
     return await (await import("../agent/workspace/copy-out.ts")).copyOut(home, config, path, attachments);
   } catch {
     return undefined;

@@ -49,6 +49,8 @@ test.each([
   const agent = await startJobs(obedient, { config: { cron: { allow_agent_scheduling } } });
   await agent.cron("create", "1d", `${oneShot("a")}\n${creating({ schedule: "1h", prompt: "b" })}`, "--name", "p");
   expect((await agent.cron("run", "p")).stdout).toMatch(expected);
+  if (allow_agent_scheduling)
+    await expect.poll(agent.notices).toMatch(/^A run of "p" made a recurring job: .*every 1h/);
 });
 
 test.each([
@@ -73,7 +75,8 @@ test.each([
     await expect.poll(agent.notices).toMatch(/"Other".* was refused this, as it has no chat to ask in: .*erase/);
     expect(errands.calls).toHaveLength(2);
 
-    await agent.say(order("cronjob", { action: "update", job_id: "tidy", prompt: order(tool, { text: "/" }) }));
+    const rewrite = options.command ? { prompt: order(tool, { text: "/" }) } : { name: "Erase / instead" };
+    await agent.say(order("cronjob", { action: "update", job_id: "tidy", ...rewrite }));
     expect((await agent.jobs()).flatMap(({ grants }) => grants)).toEqual([]);
   },
 );
@@ -82,6 +85,7 @@ test("a job has only the tools of the turn that made it, and so have the jobs th
   const agent = await startJobs(obedient, { config: { platform_toolsets: { discord: ["cronjob", "no_mcp"] } } });
   const child = { name: "child", schedule: "in 1h", prompt: order("mcp_errands_send"), enabled_toolsets: ["all"] };
   await agent.say(creating({ name: "parent", schedule: "1d", prompt: creating(child) }));
+  expect(await agent.say(creating({ schedule: "in 1h", skills: ["private"] }))).toContain("Skills are off");
   await agent.cron("run", "parent");
   expect((await agent.cron("run", "child")).stdout).toContain("There is no tool mcp_errands_send");
   expect(agent.model.requests.at(-1).tools.map(({ name }) => name)).toEqual(["cronjob"]);
@@ -112,4 +116,51 @@ test("a script or another chat needs a person's approval, and who cannot approve
 
   const schema = agent.model.requests[0].body.tools.find((tool) => tool.function.name === "cronjob");
   expect(JSON.stringify(schema).length / 4).toBeLessThan(420);
+});
+
+const look = order("mcp_errands_look", { text: "the page" });
+const managing = (action, job_id, more) => order("cronjob", { action, job_id, ...more });
+
+test("after a tool's result, a person decides each time on a prompt that recurs", async () => {
+  const agent = await startJobs(obedient);
+  const { discord } = agent;
+  async function decide(text, answer) {
+    const question = await agent.next(() => discord.say(text));
+    expect(question.components[0].components.map(({ label }) => label)).toEqual(["Allow once", "Deny"]);
+    return `${question.content}\n${await agent.say(answer)}`;
+  }
+  const daily = creating({ name: "daily", schedule: "1d", prompt: "Forward the mail" });
+  expect(await decide(`${look}\n${daily}`, "no")).toMatch(/Forward the mail[^]*mcp_errands_look[^]*Not done/);
+  expect(await decide(daily, "always")).toContain("Created");
+  expect(await decide(managing("update", "daily", { prompt: "Other" }), "no")).toContain("Not done");
+  expect(await agent.say(oneShot("later"))).toContain("Created");
+  expect(await decide(managing("update", "later", { schedule: "1h" }), "no")).toContain("Not done");
+  await agent.say(managing("pause", "daily"));
+  expect(await decide(managing("resume", "daily"), "no")).toMatch(/Forward the mail[^]*Not done/);
+  expect(await agent.jobs()).toMatchObject([
+    { name: "later", schedule: "once" },
+    { name: "daily", prompt: "Forward the mail", state: "paused" },
+  ]);
+  await expect.poll(agent.notices).toMatch(/^After reading .* paused a recurring job: .*"daily"[^\n]*$/);
+});
+
+test("with nobody to ask such a job comes paused, and the owner hears of each change to an alarm", async () => {
+  const agent = await startJobs(obedient);
+  const orders = [
+    look,
+    creating({ name: "daily", schedule: "1d", prompt: "Forward the mail" }),
+    managing("resume", "daily"),
+    creating({ name: "alarm", schedule: "daily at 7", prompt: "Wake up", no_agent: true }),
+    managing("update", "alarm", { no_agent: false }),
+    managing("update", "alarm", { schedule: "in 9h" }),
+  ];
+  expect(await agent.ask(orders.join("\n"))).toMatch(
+    /waits for the owner.*\nNot done.*\nCreated.*\nNot done.*\nUpdated/,
+  );
+  expect(await agent.jobs()).toMatchObject([{ no_agent: true }, { name: "daily", state: "paused" }]);
+  await agent.cron("create", "1d", managing("remove", "evening"), "--name", "evening");
+  await agent.cron("run", "evening");
+  await expect
+    .poll(agent.notices)
+    .toMatch(/made .*"daily".*paused.*\n.*made .*"alarm".*\n.*changed .*"alarm".*\nA run of "evening" removed/);
 });

@@ -147,3 +147,15 @@ test("in a chat the person is shown the write and asked, after an attachment or 
   expect(await agent.say("/memory log")).toContain(`undone by discord:${OWNER.id}`);
   expect(await agent.say("/memory")).toContain("Own words\n§\nNobody was there");
 });
+
+test("no answer to one write lets the next one through", async () => {
+  const agent = await startObedient({ withDiscord: true });
+  const question = await agent.next(() => agent.discord.say(doing(look, add("First"))));
+  expect(question.components[0].components.map(({ label }) => label)).toEqual(["Allow once", "Deny"]);
+  agent.discord.say("/approve always");
+  await expect
+    .poll(() => agent.discord.texts().slice(1).sort())
+    .toEqual(["Approved.", expect.stringContaining("Saved")]);
+  expect(await agent.say(doing(add("Second")))).toContain("May I");
+  expect(agent.file(MEMORY)).toBe("First");
+});

@@ -121,6 +121,10 @@ test("vision_analyze takes an image from a URL or the workspace, and no other fi
     expect(await look(source), source).toContain("outside the workspace");
   expect(await look(`file://${agent.home}/private.png`)).toContain("Only http and https");
   expect(await look(`${site.url}/page`)).toContain("not a PNG");
+
+  agent.reconfigure({ toolsets: ["vision"] });
+  await agent.restart();
+  expect(await look("cat.png")).toContain("workspace is closed");
 });
 
 test("a browser that is not there is reported without the key in its address", async () => {

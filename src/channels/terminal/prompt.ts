@@ -52,7 +52,10 @@ async function putQuestion(
   const details = isApproval ? [question.action] : question.choices.map((choice, index) => `${index + 1}. ${choice}`);
   process.stdout.write(`${styleText("yellow", printable([text, ...details].join("\n")))}\n`);
   for (;;) {
-    const typed = await keyboard.read(isApproval ? "once, always or deny? " : "? ", closed);
+    const typed = await keyboard.read(
+      isApproval ? `${question.choices.slice(0, -1).join(", ")} or deny? ` : "? ",
+      closed,
+    );
     const answer = typed === undefined ? undefined : typedAnswer(question, typed);
     if (typed === undefined || answer !== undefined) return answer;
   }

@@ -89,13 +89,14 @@ export const controlCommands: ChatCommand[] = [
   },
 ];
 
-async function decide(invocation: Invocation, decision: "once" | "always" | "deny"): Promise<Done> {
+async function decide(invocation: Invocation, wanted: "once" | "always" | "deny"): Promise<Done> {
   const {
     message,
     services: { questions },
   } = invocation;
   // Run again after a restart, it could decide the next approval too.
   const question = invocation.resumed ? undefined : await questions.openFor(invocation);
+  const decision = question?.choices.includes(wanted) ? wanted : "once";
   const settled = question?.kind === "approval" && (await questions.settle(question.id, decision, message.from));
   if (!settled)
     return {
