@@ -1,5 +1,5 @@
 // Changes one key of a YAML file by splicing its text, so that every other byte stays as its owner wrote it.
-import { realpathSync, writeFileSync } from "node:fs";
+import { appendFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { Document, isMap, isNode, isScalar, type Node, type Pair, type YAMLMap } from "yaml";
 import { explain, TalariaError } from "../runtime/errors.ts";
 import { readText, writePrivateFile } from "../runtime/files.ts";
@@ -16,14 +16,20 @@ export function editConfig(runtime: Runtime, keys: string[], value: unknown): vo
   const after = withKey(path, before ?? "", keys, value);
   parseConfig(path, after, runtime.env);
   try {
-    // Written in place: the file is often a link or a single-file mount, which a rename would break.
     if (before === undefined) writePrivateFile(path, after);
-    else writeFileSync(realpathSync(path), after, { flush: true });
+    else overwrite(path, Buffer.from(after));
   } catch (error) {
     throw new TalariaError("config_read_only", `Cannot write ${path}: ${explain(error)}.`, {
       hint: "Make the change where that file is kept.",
     });
   }
+}
+
+/** In place, as a rename would break a link or a single-file mount. The room is taken first, in case the disk is full. */
+function overwrite(path: string, bytes: Buffer): void {
+  appendFileSync(path, "\n".repeat(Math.max(0, bytes.length - statSync(path).size)));
+  writeFileSync(path, bytes, { flag: "r+", flush: true });
+  truncateSync(path, bytes.length);
 }
 
 export function withKey(path: string, original: string, keys: string[], value: unknown): string {

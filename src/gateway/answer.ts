@@ -4,6 +4,7 @@ import type { StoredMessage } from "../agent/transcript.ts";
 import { runTurn, type Talk, type Turn, type TurnEvent } from "../agent/turn.ts";
 import type { ModelReply } from "../model/types.ts";
 import { explain, TalariaError } from "../runtime/errors.ts";
+import { timerMs } from "../runtime/time.ts";
 import { unheard } from "./announcements.ts";
 import type { Incoming, Outgoing, TurnView } from "./channel.ts";
 import { choiceOf, conversationOf } from "./conversations.ts";
@@ -32,7 +33,7 @@ export async function answer(services: Services, running: Running): Promise<void
   const { message } = job;
   const to = { id: replyIdOf(message), to: message.address };
   const view = channels.get(message.address.channel)?.watch?.(message, to.id, job.resumed);
-  const reminder = remindWhileWorking(services, message);
+  const reminder = remindWhileWorking(services, running);
 
   let turn: Turn & StoredTalk;
   let reply: ModelReply;
@@ -178,16 +179,14 @@ function failure({ channels, notices, runtime }: Services, message: Incoming, er
   };
 }
 
-function remindWhileWorking(
-  { config, channels, notices }: Services,
-  { address }: Incoming,
-): NodeJS.Timeout | undefined {
+function remindWhileWorking({ config, channels, notices }: Services, running: Running): NodeJS.Timeout | undefined {
+  const { address } = running.job.message;
   const seconds = config().agent.gateway_notify_interval;
   const isWanted = seconds > 0 && config().channels.display(address.channel).long_running_notifications;
   if (!isWanted || !channels.get(address.channel)?.systemChat) return undefined;
   let elapsed = 0;
-  return setInterval(
-    () => notices.notify(`Still working on a message in ${address.chat}, after ${(elapsed += seconds)} s.`),
-    seconds * 1000,
-  );
+  return setInterval(() => {
+    if (running.isWaiting()) return;
+    notices.notify(`Still working on a message in ${address.chat}, after ${(elapsed += seconds)} s.`);
+  }, timerMs(seconds));
 }

@@ -19,6 +19,7 @@ export interface Running {
   takeSteering(join: (job: Job) => Promise<void>): Promise<void>;
   /** A turn that waits for a person is not waited for when Talaria stops. */
   setWaiting(waiting: boolean): void;
+  isWaiting(): boolean;
 }
 
 interface Lane {
@@ -93,6 +94,7 @@ export class Lanes {
       job,
       signal: controller.signal,
       takeSteering: (join) => takeSteering(lane.queue, job, join),
+      isWaiting: () => current.waiting,
       setWaiting(waiting) {
         current.waiting = waiting;
         if (waiting && closing.aborted) controller.abort(SUSPENDED);

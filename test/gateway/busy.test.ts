@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { FRIEND } from "../fakes/discord/index.ts";
 import { calls, callsAll, held } from "../fakes/model.ts";
@@ -124,4 +125,21 @@ test("/retry while an attachment is being read repeats that message, and not the
   await describing.reached;
   expect(await agent.say("/retry")).toBe("Re: What is this?");
   expect(said(agent.model.requests.at(-1))).toEqual(["Pay the bill", "Re: Pay the bill", "What is this?"]);
+});
+
+test("the owner is reminded of a long turn while it works, and not while it waits for a person", async () => {
+  const agent = await startAgent([calls("mcp_errands_erase"), "Erased"], {
+    config: { agent: { gateway_notify_interval: 0.1 } },
+  });
+  const reminders = () => agent.process.stderr.match(/Still working/g)?.length ?? 0;
+  const question = await agent.next(() => agent.discord.say("Erase it"));
+  await agent.say("/help");
+  const before = reminders();
+  await sleep(400);
+  expect(reminders()).toBe(before);
+
+  agent.errands.hold();
+  agent.discord.press(question, "once");
+  await expect.poll(reminders).toBeGreaterThan(before);
+  await expect.poll(agent.notices).toContain("Still working");
 });

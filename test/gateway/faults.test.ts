@@ -62,6 +62,13 @@ test("a message that cannot be joined to the running turn gets a turn of its own
   await expect.poll(() => agent.discord.texts()).toContain("Re: Faster");
 });
 
+test("a call whose result cannot be saved is not taken for one that failed", async () => {
+  const files = { "cache/results": "not a folder" };
+  const agent = await startAgent([calls("mcp_errands_send"), ({ text }) => text], { withDiscord: false, files });
+  agent.errands.during = () => "A long receipt. ".repeat(10_000);
+  expect(await agent.ask("Send it")).toMatch(/^The call was made, but its result could not be kept/);
+});
+
 test("a service outlives the reader of its log", async () => {
   const agent = await startAgent(echo);
   agent.process.child.stderr.destroy();

@@ -1,8 +1,11 @@
-// A limit on the size of its files makes every write of a running gateway fail, as on a full disk.
+// A limit on the size of its files makes every write of a process fail, as on a full disk.
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { calls } from "../fakes/model.ts";
 import { said, startAgent } from "../support/agent.ts";
+import { BIN, makeFolder, run } from "../support/talaria.ts";
 
 test.runIf(process.platform === "linux")(
   "a turn and a new message wait out a full disk, and no call is repeated",
@@ -27,3 +30,12 @@ test.runIf(process.platform === "linux")(
     expect(agent.rows("pragma integrity_check")).toEqual([{ integrity_check: "ok" }]);
   },
 );
+
+test.runIf(process.platform === "linux")("an edit that finds no room leaves every setting in config.yaml", async () => {
+  const config = "timezone: UTC\nagent:\n  max_turns: 7\n";
+  const home = makeFolder({ "config.yaml": config });
+  const command = ["prlimit", `--fsize=${config.length}`, process.execPath, BIN];
+  const { code, stderr } = await run(home, ["config", "set", "timezone", "America/Los_Angeles"], { command });
+  expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining("Cannot write") });
+  expect(readFileSync(join(home, "config.yaml"), "utf8")).toBe(config);
+});

@@ -109,7 +109,10 @@ function toolOf(name: string, server: McpServer, offered: Offered, parts: Parts)
       const elicit = elicitation(server, context);
       const sample = sampling(server, context, parts);
       const result = await offered.call(args, { signal: context.signal, elicit, sample }).catch(asResult);
-      return await toResult(result, parts);
+      return await toResult(result, parts).catch((error: unknown) => ({
+        text: `The call was made, but its result could not be kept: ${explain(error)}`,
+        isError: result.isError,
+      }));
     },
   };
 }
