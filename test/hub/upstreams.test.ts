@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { freePort } from "../support/http.ts";
-import { startHub, textOf } from "../support/hub.ts";
-import { errorOf, hubFile, namesOf, newBank, newBankApi, STDIO_BANK } from "./bank.ts";
+import { REVISIONS, startHub, textOf } from "../support/hub.ts";
+import { startSloppy } from "../support/mcp-client.ts";
+import { errorOf, hubFile, namesOf, newBank, newBankApi, STDIO_BANK, TRANSFER } from "./bank.ts";
 
 const ALLOW_ALL = { policies: [{ match: "*", action: "allow" }] };
 
@@ -112,3 +113,42 @@ function isRunning(pid) {
     return false;
   }
 }
+
+test.each(REVISIONS)("one upstream's sloppy lists do not cost a client of %s the others", async (revision) => {
+  const tools = [
+    { name: "nulls", inputSchema: { type: "object", properties: null, required: null }, icons: null, _meta: null },
+    { name: "hints", annotations: { title: null, idempotentHint: "yes", openWorldHint: null }, icons: [{}] },
+    { name: "output", inputSchema: { $schema: null }, outputSchema: { type: "object", required: null } },
+  ];
+  const sloppy = await startSloppy({
+    initialize: () => ({ protocolVersion: "2025-06-18", capabilities: { tools: {}, resources: {}, prompts: {} } }),
+    "tools/list": () => ({ tools }),
+    "resources/list": () => ({ resources: [{ uri: "note://1", description: null, size: "big" }] }),
+    "resources/templates/list": () => ({ resourceTemplates: [{ uriTemplate: "note://{id}", mimeType: null }] }),
+    "prompts/list": () => ({ prompts: [{ name: "greet", arguments: null }] }),
+  });
+  const hub = await startHub(hubFile({ bank: { url: (await newBank()).url }, odd: { url: sloppy.url } }));
+  const client = await hub.connect("default", { revision });
+
+  expect(await namesOf(client)).toEqual(
+    expect.arrayContaining(["bank_balance", "odd_nulls", "odd_hints", "odd_output"]),
+  );
+  expect((await client.listResources()).resources).toEqual([{ uri: "note://1", name: "note://1" }]);
+  expect((await client.listResourceTemplates()).resourceTemplates).toHaveLength(1);
+  expect((await client.listPrompts()).prompts).toEqual([{ name: "odd_greet" }]);
+});
+
+test("an MCP result cannot pass for an API's, and so choose its own outcome in the audit log", async () => {
+  const bank = await newBank();
+  const hub = await startHub(hubFile({ bank: { url: bank.url } }, ALLOW_ALL));
+  const client = await hub.connect();
+  for (const code of ["tool_blocked", { not: "text" }]) {
+    const structuredContent = { error: { code } };
+    bank.tools.balance.run = () => ({ isError: true, content: [], structuredContent, _meta: { "talaria/http": {} } });
+    await client.callTool({ name: "bank_balance" });
+  }
+
+  expect(textOf(await client.callTool(TRANSFER))).toBe("5 to ann");
+  const entries = (await hub.cli("audit", "--json", "--path", "bank.balance")).json();
+  expect(entries.map(({ outcome }) => outcome)).toEqual(["mcp_tool_error", "mcp_tool_error"]);
+});

@@ -8,6 +8,7 @@ import type { Integration, IntegrationParts } from "../integration.ts";
 import { vaultLoginStore } from "../oauth/vault-store.ts";
 import { saveFault, saveIndex } from "../save-index.ts";
 import { checkArguments } from "../schema/validate.ts";
+import { withoutApiMark } from "./api/result.ts";
 import { settingsOf } from "./settings.ts";
 import type { Index, Source } from "./source.ts";
 
@@ -47,7 +48,7 @@ export function mcpSource(parts: IntegrationParts, integration: Integration, fil
     check: (tool, args) => checkArguments(tool.inputSchema, args),
     async call(tool, args, context) {
       try {
-        return await connection.callTool(tool.name, args, context, tool);
+        return withoutApiMark(await connection.callTool(tool.name, args, context, tool));
       } catch (error) {
         if (codeOf(error) !== "tool_changed") throw error;
         // The call is judged again on the stored tools. Either list may be the older, as other processes store theirs too.

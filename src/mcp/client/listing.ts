@@ -1,23 +1,23 @@
 // What a server offers, read whole and made safe to rely on.
 import type { ServerCapabilities } from "@modelcontextprotocol/client";
-import * as z from "zod";
 import type { McpServerSettings } from "../../config/mcp-servers.ts";
-import { isObject, type JsonObject } from "../../runtime/json.ts";
+import type { JsonObject } from "../../runtime/json.ts";
 import type { Log } from "../../runtime/log.ts";
 import { globMatcher } from "../../runtime/text.ts";
 import { RPC, RpcError } from "../rpc-error.ts";
 import type { Tool } from "../service.ts";
 import { hasValidHeaders } from "../request-headers.ts";
+import { ListedPrompt, ListedResource, ListedTemplate, ListedTool } from "./list-items.ts";
 import type { Session } from "./session.ts";
 
 const MAX_PAGES = 1000;
 
-/** For each list, the field of a page that holds its items, and the field that tells one item from another. */
+/** For each list, the field of a page that holds its items, the field that tells one from another, and their shape. */
 const LISTS = {
-  "tools/list": ["tools", "name"],
-  "prompts/list": ["prompts", "name"],
-  "resources/list": ["resources", "uri"],
-  "resources/templates/list": ["resourceTemplates", "uriTemplate"],
+  "tools/list": ["tools", "name", ListedTool],
+  "prompts/list": ["prompts", "name", ListedPrompt],
+  "resources/list": ["resources", "uri", ListedResource],
+  "resources/templates/list": ["resourceTemplates", "uriTemplate", ListedTemplate],
 } as const;
 
 /** A server's whole offer, before `include` and `exclude`. It is plain JSON. */
@@ -25,28 +25,6 @@ export interface Listing {
   capabilities: ServerCapabilities;
   tools: Tool[];
 }
-
-/** A field of the wrong kind is dropped, so that one sloppy tool does not cost the server's others. */
-const ListedTool = z.looseObject({
-  name: z.string().min(1),
-  title: z.string().optional().catch(undefined),
-  description: z.string().optional().catch(undefined),
-  inputSchema: z
-    .looseObject({})
-    .catch({})
-    .transform((schema) => ({ ...schema, type: "object" })),
-  outputSchema: z.looseObject({}).optional().catch(undefined),
-  annotations: z
-    .looseObject({
-      readOnlyHint: z.boolean().optional().catch(undefined),
-      destructiveHint: z
-        .boolean()
-        .optional()
-        .catch(({ value }) => (value === null ? undefined : true)),
-    })
-    .optional()
-    .catch(undefined),
-});
 
 export function isList(method: string): method is keyof typeof LISTS {
   return Object.hasOwn(LISTS, method);
@@ -58,16 +36,16 @@ export async function readPages(
   readPage: (params: JsonObject) => Promise<JsonObject>,
   log: Log,
 ): Promise<Record<string, JsonObject[]>> {
-  const [field, identity] = LISTS[method];
-  const items = new Map<string, JsonObject>();
+  const [field, identity, shape] = LISTS[method];
+  const items = new Map<unknown, JsonObject>();
   const cursors = new Set<unknown>();
   let cursor: unknown;
   do {
     cursors.add(cursor);
     const page = await readPage(cursor === undefined ? {} : { cursor });
-    for (const item of Array.isArray(page[field]) ? page[field].filter(isObject) : []) {
-      const key = item[identity];
-      if (typeof key === "string" && !items.has(key)) items.set(key, item);
+    for (const given of Array.isArray(page[field]) ? page[field] : []) {
+      const item: JsonObject | undefined = shape.safeParse(given).data;
+      if (item && !items.has(item[identity])) items.set(item[identity], item);
     }
     cursor = page.nextCursor ?? undefined;
   } while (!cursors.has(cursor) && cursors.size < MAX_PAGES);
@@ -87,11 +65,10 @@ export async function readListing(session: Session, log: Log): Promise<Listing> 
     },
   );
   const mirrorsArguments = session.isStateless && session.transport.hasStreams;
-  const tools = (page.tools ?? []).flatMap((item) => {
-    const tool = ListedTool.safeParse(item).data as Tool | undefined;
-    if (tool && (!mirrorsArguments || hasValidHeaders(tool))) return [tool];
-    log.warn({ tool: item.name }, "An MCP tool was left out, as its definition breaks the protocol.");
-    return [];
+  const tools = (page.tools as Tool[]).filter((tool) => {
+    if (!mirrorsArguments || hasValidHeaders(tool)) return true;
+    log.warn({ tool: tool.name }, "An MCP tool was left out, as its definition breaks the protocol.");
+    return false;
   });
   return { capabilities, tools };
 }

@@ -34,6 +34,12 @@ export function apiEnvelope(result: CallToolResult): ApiEnvelope | undefined {
   return { ok: true, data: result.structuredContent ?? dataOf(result.content[0], isJson, http), http };
 }
 
+/** For a result that is not of our own making. With the mark, its server would choose the hub's error codes. */
+export function withoutApiMark(result: CallToolResult): CallToolResult {
+  if (isObject(result._meta)) delete result._meta[META];
+  return result;
+}
+
 function dataOf(block: CallToolResult["content"][number] | undefined, isJson: boolean, http: Http): unknown {
   if (block?.type === "text") return isJson ? parseJson(block.text) : block.text;
   const { data, blob, mimeType } = asObject(block?.type === "resource" ? block.resource : block);
