@@ -35,9 +35,9 @@ export function printTable(heading: string[], rows: string[][]): void {
   );
 }
 
-/** A moment on this machine's clock, as `2027-01-31 18:05:00`. */
-export function shownTime(at: number): string {
-  return new Date(at).toLocaleString("sv-SE");
+/** A moment in a zone, by default this machine's, as `2027-01-31 18:05:00`. */
+export function shownTime(at: number, timeZone?: string): string {
+  return new Date(at).toLocaleString("sv-SE", { timeZone });
 }
 
 /** Progress, warnings and confirmations. */

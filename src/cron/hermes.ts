@@ -30,7 +30,7 @@ const Entry = z.looseObject({
   name: words,
   prompt: words,
   schedule: z.union([z.string(), z.object({ kind: text, run_at: words, minutes: amount.nullish(), expr: words })]),
-  repeat: z.object({ times: z.number().nullish(), completed: amount.nullish() }).nullish(),
+  repeat: z.object({ times: z.coerce.number().nullish(), completed: amount.nullish() }).nullish(),
   enabled: flag.nullish(),
   state: words,
   next_run_at: words,
@@ -108,12 +108,22 @@ function readJobs(file: string, zone: string, now: number): JobsImport {
       const lost = job.state === "completed" ? [] : PAUSING.filter((field) => entry[field]);
       if (lost.length > 0) found.problems.push(`${label} is paused, as Talaria has no ${lost.join(" or ")}.`);
       if (entry.reasoning_effort) found.problems.push(`${label} comes without its own reasoning_effort.`);
+      for (const platform of job.state === "completed" ? [] : otherPlatforms(job))
+        found.problems.push(`${label} cannot post on ${platform}. Use: talaria cron edit ${job.id} --deliver discord`);
       found.added.push(lost.length > 0 ? { ...job, state: "paused", nextAt: null } : job);
     } catch (error) {
       found.problems.push(`${label} was left out. ${explain(error)}`);
     }
   }
   return found;
+}
+
+/** Where a job delivers that Talaria has no channel for. */
+function otherPlatforms({ deliver, origin }: Job): string[] {
+  const platforms = deliver.split(",").map((target) => target.trim().toLowerCase().replace(/:.*/, ""));
+  return platforms
+    .map((platform) => (platform === "origin" ? (origin?.channel ?? "all") : platform))
+    .filter((platform) => !/^(local|all|discord(-.*)?)$/.test(platform));
 }
 
 function entriesIn(file: string): unknown[] {

@@ -1,7 +1,7 @@
 // From the words that people use for a time to the moments at which a job is due.
 import { Cron } from "croner";
 import { explain, TalariaError } from "../runtime/errors.ts";
-import { splitTime } from "../runtime/zones.ts";
+import { addDays, isoDay, splitTime } from "../runtime/zones.ts";
 import type { Definition, Schedule } from "./job.ts";
 
 export const MINUTE = 60_000;
@@ -19,24 +19,29 @@ const LONGEST_MS = 100 * 366 * DAY;
 const MAX_LENGTH = 200;
 const WEEK = ["sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"];
 const DAY_GROUPS = new Map(Object.entries({ day: "0-6", daily: "0-6", weekday: "1-5", weekend: "0,6" }));
-const DAYS_AND_TIME = /^(?:every |on )?([a-z, ]+?) (?:at )?(noon|midnight|\d\d?(?::\d\d)? ?(?:[ap]m)?)$/;
-const FORMS = 'Write it like "in 30m", "2027-06-01T07:12", "every 2h", "weekdays at 7:30" or "0 9 * * 1-5".';
+const DAYS_AND_TIME = /^(?:every |on )?([a-z][a-z, -]*?) (?:at )?(noon|midnight|\d.*)$/;
+const DATE_AND_TIME = /^(today|tomorrow|\d{4}-\d\d-\d\d),? (?:at )?(.+)$/;
+const CLOCK = /^(\d\d?)(?:h|[:.h](\d\d))? ?(?:([ap])\.?m\.?)?$/;
+const FORMS =
+  'Write it like "in 30m", "tomorrow at 7", "2027-06-01T07:12", "every 2h", "weekdays at 7:30" or "0 9 * * 1-5".';
 
 export function parseSchedule(written: string, zone: string, now: number): Schedule {
   if (written.length > MAX_LENGTH) throw badSchedule(`A schedule has at most ${MAX_LENGTH} characters.`);
   const text = written.trim().toLowerCase().replace(/\s+/g, " ");
-  const at = parseTimestamp(text, zone);
+  const at = parseTimestamp(timestampOf(text, zone, now) ?? text, zone);
   if (at !== undefined) return { kind: "once", at };
-  const delay = text.startsWith("in ") ? parseDuration(text.slice(3)) : undefined;
+  const delay = text.startsWith("in ") ? parseDuration(text.slice(3).replace(/^an? /, "1 ")) : undefined;
   if (delay) return { kind: "once", at: now + delay };
+  // Before intervals, since "every day 7h" is a time of day.
+  const weekly = weeklyExpression(text);
+  if (weekly) return cronSchedule(weekly, zone, now);
   const ms = parseDuration(text.replace(/^every (?=[a-z])/, "1 ").replace(/^every /, ""));
   if (ms) return { kind: "interval", ms, from: now };
 
-  const expression = weeklyExpression(text) ?? text;
   // Programs disagree on whether a sixth field comes first or last.
-  const isCron = /^[\d*]\S*( \S+){4}$|^@[a-z]+$/.test(expression);
+  const isCron = /^[\d*]\S*( \S+){4}$|^@[a-z]+$/.test(text);
   if (!isCron) throw badSchedule(`"${written}" is not a schedule.`);
-  return cronSchedule(expression, zone, now);
+  return cronSchedule(text, zone, now);
 }
 
 export function cronSchedule(expression: string, zone: string, now: number): Schedule {
@@ -71,14 +76,35 @@ export function parseTimestamp(text: string, zone: string): number | undefined {
   return at ? at.getTime() + Number(ms) : undefined;
 }
 
+/** The ISO time of `tomorrow at 7` or `2027-06-01 7:30pm`. */
+function timestampOf(text: string, zone: string, now: number): string | undefined {
+  const [, date = "", time = ""] = DATE_AND_TIME.exec(text) ?? [];
+  const clock = clockOf(time);
+  // People mean either end of a day by its midnight.
+  if (!clock || time === "midnight") return undefined;
+  const daysAhead = ["today", "tomorrow"].indexOf(date);
+  const day = daysAhead < 0 ? date : addDays(isoDay(now, zone), daysAhead);
+  return `${day}T${clock.map((part) => String(part).padStart(2, "0")).join(":")}`;
+}
+
 function weeklyExpression(text: string): string | undefined {
   const [, names = "", time = ""] = DAYS_AND_TIME.exec(text) ?? [];
-  const days = names.split(/[, ]+(?:and )?/).map(dayField);
-  const clock = time.replace("noon", "12").replace("midnight", "0");
-  const [, hour, minute = "0", half] = /^(\d+)(?::(\d+))? ?([ap]m)?$/.exec(clock) ?? [];
-  if (!hour || days.includes(undefined) || (half && Number(hour) > 12)) return undefined;
-  const fullHour = half ? (Number(hour) % 12) + (half === "pm" ? 12 : 0) : Number(hour);
-  return `${Number(minute)} ${fullHour} * * ${days.includes("0-6") ? "*" : days.join(",")}`;
+  const days = names.split(/[, ]+(?:and )?/).map(daysField);
+  const clock = clockOf(time);
+  if (!clock || days.includes(undefined)) return undefined;
+  return `${clock[1]} ${clock[0]} * * ${days.includes("0-6") ? "*" : days.join(",")}`;
+}
+
+function clockOf(time: string): [hour: number, minute: number] | undefined {
+  const [, hour, minute = "0", half] = CLOCK.exec(time.replace("noon", "12").replace("midnight", "0")) ?? [];
+  if (!hour || (half && Number(hour) > 12)) return undefined;
+  return [half ? (Number(hour) % 12) + (half === "p" ? 12 : 0) : Number(hour), Number(minute)];
+}
+
+/** A day, a group, or a range such as `mon-fri`. At a range's end Sunday is 7. */
+function daysField(name: string): string | undefined {
+  const ends = name.split("-").map(dayField);
+  return ends.includes(undefined) ? undefined : ends.join("-").replace(/-0$/, "-7");
 }
 
 function dayField(name: string): string | undefined {

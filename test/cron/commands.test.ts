@@ -59,7 +59,7 @@ test("the jobs of a Hermes home are adopted once, and its file stays as it was",
   const jobs = [
     { id: "a1", name: "Due", prompt: "Two\nlines", origin, schedule: { kind: "once", run_at: "2027-06-01T07:00:00" } },
     { id: "a2", name: "Seconds last", prompt: "x", schedule: { kind: "cron", expr: "5 9 * * * 30" }, model: null },
-    { id: "a3", name: "Off", prompt: "x", enabled: false, schedule: { kind: "interval", minutes: 30 } },
+    { id: "a3", name: "Off", prompt: "x", enabled: false, deliver: "telegram:42", schedule: "every 30m" },
     { id: "a4", name: "Watch", prompt: "x", monitor_url: "x", schedule: { kind: "interval", minutes: 5 } },
     { id: "a5", name: "Broken", prompt: "x", schedule: { kind: "cron", expr: "never" } },
   ];
@@ -67,7 +67,11 @@ test("the jobs of a Hermes home are adopted once, and its file stays as it was",
   const agent = await startJobs(["Good morning"], { at: "2027-06-01T07:00+02:00", files: { "cron/jobs.json": file } });
   await agent.shown(/Good morning/);
   expect(agent.model.requests[0].text).toContain("Two\nlines");
-  await expect.poll(agent.notices).toMatch(/Adopted 4 .*\n.*"Watch" is paused.*monitor_url.*\n.*"Broken" was left out/);
+  await expect
+    .poll(agent.notices)
+    .toMatch(
+      /Adopted 4 .*\n.*"Off" cannot post on telegram.*\n.*"Watch" is paused.*monitor_url.*\n.*"Broken" was left out/,
+    );
 
   await agent.cron("remove", "off");
   await agent.restart("SIGTERM");

@@ -20,6 +20,14 @@ test.each([
   ["2027-06-01T07:12Z", ["06-01T07:12"]],
   ["2027-06-01T07:12:00-03:30", ["06-01T10:42"]],
   ["2027-12-01T07:12", ["12-01T06:12"]],
+  ["in an hour", ["06-01T05:00"]],
+  ["today at 6:30 p.m.", ["06-01T16:30"]],
+  ["Tomorrow 7h05", ["06-02T05:05"]],
+  ["2027-06-03 7:12", ["06-03T05:12"]],
+  ["2027-06-03 at noon", ["06-03T10:00"]],
+  ["every day 7h", ["06-01T05:00", "06-02T05:00"]],
+  ["thu-fri 7.30", ["06-03T05:30", "06-04T05:30"]],
+  ["sat-sun at 9", ["06-05T07:00", "06-06T07:00"]],
   ["every hour", ["06-01T05:00", "06-01T06:00"]],
   ["45m", ["06-01T04:45", "06-01T05:30"]],
   ["every 2 days", ["06-03T04:00", "06-05T04:00"]],
@@ -44,12 +52,21 @@ test.each([
   "2027-02-30T07:00",
   "2027-06-01T24:30",
   "daily at 25",
+  "tomorrow",
+  "tomorrow at 25",
+  "tomorrow at midnight",
+  "01/06/2027 07:12",
+  "fri-mon at 9",
   "daily at 13pm",
   "61 * * * *",
   "0 0 30 2 *",
   "0 0 9 * * *",
   "1m".repeat(5000),
 ])("%.20s is refused", (text) => expect(() => parseSchedule(text, zone, 0)).toThrow(/schedule|cron|never|is no /));
+
+test("tomorrow follows the job's own date, not that of UTC", () => {
+  expect(times("tomorrow at 7", "2027-06-01T22:30Z", 2)).toEqual(["06-03T05:00"]);
+});
 
 test("a time of day keeps to the wall clock, and comes once on the days that the clocks change", () => {
   expect(times("0 9 * * *", "2027-03-27T00:00Z", 2)).toEqual(["03-27T08:00", "03-28T07:00"]);

@@ -158,7 +158,7 @@ test("reports each bad file and indexes the rest", async () => {
   const server = await startDocuments({ source });
   expect(Object.fromEntries(server.first.unread.map(({ path, problem }) => [path, problem]))).toEqual({
     "binary.txt": "It is not text.",
-    "broken.pdf": expect.stringContaining("Invalid PDF"),
+    "broken.pdf": "The document could not be read. Invalid PDF structure.",
     "broken.docx": expect.stringContaining("not a Word file"),
     "headings.md": "It has more than 50,000 passages.",
     "huge.txt": "It is larger than 50 MiB.",

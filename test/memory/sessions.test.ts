@@ -163,6 +163,14 @@ test("conversations are listed, shown, exported, deleted and pruned", async () =
   await expect.poll(() => agent.rows("select id from conversations where channel = 'cli'")).toEqual([{ id: "recent" }]);
 });
 
+test("conversations are dated in the home's time zone", async () => {
+  const agent = await startObedient();
+  agent.reconfigure({ timezone: "Asia/Tokyo" });
+  storeHistory(agent.home, [{ id: "dated", key: ADA, at: Date.parse("2027-06-01T20:00Z"), texts: ["Heron"] }]);
+  for (const words of [["list"], ["show", "dated"], ["search", "heron"]])
+    expect((await agent.cli("sessions", ...words)).stdout).toContain("2027-06-02 05:00:00");
+});
+
 test("a job finds its own earlier runs and nothing else, and what it wants to remember is held", async () => {
   const agent = await startObedient();
   await agent.ask("Walrus in private");

@@ -10,7 +10,7 @@ import { withHistory } from "../with-history.ts";
 
 const PROGRESS_MS = 2000;
 
-export const list = withHistory(async ({ db }, command) => {
+export const list = withHistory(async ({ db, config }, command) => {
   const { source, limit, json } = command.opts<{ source?: string; limit: number; json?: boolean }>();
   const sessions = await listSessions(db, { channel: source, limit });
   if (json) return printJson(sessions);
@@ -19,25 +19,25 @@ export const list = withHistory(async ({ db }, command) => {
     ["ID", "LAST", "MESSAGES", "WHERE"],
     sessions.map(({ id, last_at, messages, key }) => [
       id,
-      shownTime(last_at),
+      shownTime(last_at, config.timezone),
       String(messages),
       key.replace(/^agent:main:/, ""),
     ]),
   );
 });
 
-export const show = withHistory(async ({ db }, command) => {
+export const show = withHistory(async ({ db, config }, command) => {
   const session = await requireSession(db, command.args[0] ?? "");
   const messages = await messagesOf(db, session.id);
   if (command.opts().json) printJson({ ...session, messages });
-  else for (const message of messages) print(shown(message));
+  else for (const message of messages) print(shown(message, config.timezone));
 });
 
-function shown(message: ArchivedMessage): string {
+function shown(message: ArchivedMessage, zone: string | undefined): string {
   const who = message.role === "tool" ? `result of ${message.name}` : message.role;
   const calls = message.role === "assistant" ? (message.toolCalls ?? []) : [];
   const lines = [message.content, ...calls.map((call) => `${call.name} ${call.arguments}`)].filter(Boolean);
-  const heading = `${message.seq}. ${shownTime(message.created_at)} ${who}${message.undone_at === null ? "" : " (undone)"}`;
+  const heading = `${message.seq}. ${shownTime(message.created_at, zone)} ${who}${message.undone_at === null ? "" : " (undone)"}`;
   return `${heading}\n${lines.join("\n").replace(/^(?=.)/gm, "  ")}\n`;
 }
 
@@ -49,7 +49,8 @@ export const search = withHistory(async (history, command) => {
   if (json)
     return printJson(hits.map(({ session, key, seq, at, role, text }) => ({ session, key, seq, at, role, text })));
   if (hits.length === 0) say("Nothing was found.");
-  for (const { session, seq, at, role, text } of hits) print(`${session} ${seq}. ${shownTime(at)} ${role}\n  ${text}`);
+  for (const { session, seq, at, role, text } of hits)
+    print(`${session} ${seq}. ${shownTime(at, history.config.timezone)} ${role}\n  ${text}`);
 });
 
 export const exportAll = withHistory(async ({ db, runtime }, command) => {
