@@ -1,7 +1,8 @@
 import { editConfig } from "../config/edit.ts";
 import { saveVariable } from "../config/env-file.ts";
 import type { Config } from "../config/load.ts";
-import { findModel } from "../model/find.ts";
+import { resolveEndpoint } from "../config/model-endpoint.ts";
+import { findModel, withModel } from "../model/find.ts";
 import { explain } from "../runtime/errors.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 
@@ -16,7 +17,7 @@ export async function ensureModel(runtime: Runtime, config: Config, signal: Abor
     const found = await findModel(runtime, config.models);
     if (found?.endpoint.problem) log.warn(`The model cannot be used: ${found.endpoint.problem}`);
     else if (found) log.info(`The model is ${found.description}.`);
-    else if (!process.stdin.isTTY || !process.stderr.isTTY || !(await askForModel(runtime, signal))) {
+    else if (!process.stdin.isTTY || !process.stderr.isTTY || !(await askForModel(runtime, config, signal))) {
       log.warn(`There is no model yet. ${HOW}`);
     }
   } catch (error) {
@@ -25,7 +26,7 @@ export async function ensureModel(runtime: Runtime, config: Config, signal: Abor
 }
 
 /** Saves the answers, which a running gateway then picks up. False if the person gives up. */
-async function askForModel(runtime: Runtime, signal: AbortSignal): Promise<boolean> {
+async function askForModel(runtime: Runtime, config: Config, signal: AbortSignal): Promise<boolean> {
   const { text, password, isCancel, outro } = await import("@clack/prompts");
   const common = { output: process.stderr, signal };
   const url = await text({
@@ -37,19 +38,24 @@ async function askForModel(runtime: Runtime, signal: AbortSignal): Promise<boole
   if (isCancel(url)) return false;
   const key = await password({ ...common, message: "Its API key, if it needs one" });
   if (isCancel(key)) return false;
+  const server = { provider: "custom", base_url: url.trim(), api_key: key?.trim() || undefined };
+  const first = (
+    await withModel(resolveEndpoint({ ...config.models.main, ...server }, config.models, runtime.env), runtime)
+  )?.model;
   const name = await text({
     ...common,
     message: "The model's name",
-    validate: (typed) => (typed?.trim() ? undefined : "Give a name."),
+    placeholder: first,
+    defaultValue: first,
+    validate: (typed) => ((typed || first)?.trim() ? undefined : "Give a name."),
   });
   if (isCancel(name)) return false;
 
-  if (key?.trim()) saveVariable(runtime.home, KEY_VARIABLE, key.trim());
+  if (server.api_key) saveVariable(runtime.home, KEY_VARIABLE, server.api_key);
   const settings = {
-    provider: "custom",
-    base_url: url.trim(),
+    ...server,
     default: name.trim(),
-    api_key: key?.trim() ? `\${${KEY_VARIABLE}}` : undefined,
+    api_key: server.api_key ? `\${${KEY_VARIABLE}}` : undefined,
   };
   for (const [field, value] of Object.entries(settings)) editConfig(runtime, ["model", field], value);
   outro("Saved in config.yaml.", { output: process.stderr });

@@ -32,7 +32,8 @@ export class YamlFile {
       prettyErrors: false,
     });
     for (const { code, pos, message } of this.document.errors) {
-      if (code !== "DUPLICATE_KEY") throw invalid([`${this.#at(pos[0])}: not valid YAML: ${message}.`]);
+      const hint = source[pos[0] - 1] === "$" ? " Inside { } or [ ], put a value with ${NAME} in quotes." : "";
+      if (code !== "DUPLICATE_KEY") throw invalid([`${this.#at(pos[0])}: not valid YAML: ${message}.${hint}`]);
       this.warnings.push(`${this.#at(pos[0])}: this key is given twice; the last one counts.`);
     }
   }
@@ -55,7 +56,8 @@ export class YamlFile {
     try {
       return document.toJS() ?? {};
     } catch (error) {
-      throw invalid([`${this.#path}: not valid YAML: ${explain(error)}.`]);
+      const hint = explain(error).startsWith("Unresolved alias") ? " Put a value that starts with * in quotes." : "";
+      throw invalid([`${this.#path}: not valid YAML: ${explain(error)}.${hint}`]);
     }
   }
 

@@ -44,6 +44,14 @@ test("broken YAML stops a start with its line, and never falls back on defaults"
   });
 });
 
+test.each([
+  ["model: { default: m, api_key: ${KEY} }", "put a value with ${NAME} in quotes"],
+  ["toolsets: [*_read]", "Put a value that starts with * in quotes"],
+])("the quotes that %s lacks are asked for", async (line, hint) => {
+  const { code, stderr } = await run(makeFolder({ "config.yaml": `${line}\n` }), ["config", "check"]);
+  expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining(hint) });
+});
+
 test("files saved on Windows read the same, and .env wins over the environment", async () => {
   const model = await startModel(["Hello"], { apiKey: "key with # and spaces" });
   onTestFinished(model.close);

@@ -49,6 +49,13 @@ test("an edit leaves a broken file alone, and names the line", async () => {
   expect(text).toBe(broken);
 });
 
+test("a name in capitals goes to .env, not into config.yaml", async () => {
+  const home = makeFolder({ "config.yaml": ORIGINAL });
+  expect((await run(home, ["config", "set", "KEY", "sk-1234567890"])).code).toBe(0);
+  expect(readFileSync(join(home, ".env"), "utf8")).toBe("KEY='sk-1234567890'\n");
+  expect(readFileSync(join(home, "config.yaml"), "utf8")).toBe(ORIGINAL);
+});
+
 test("a bare id keeps every digit, and a placeholder is printed as written", async () => {
   expect((await edited(["get", "notes.channel"])).stdout).toBe("1234567890123456789\n");
   expect((await edited(["get", "model.api_key"])).stdout).toBe("${KEY}\n");

@@ -345,3 +345,11 @@ describe("asking for a login", () => {
     expect(await unused.refresh(tokens)).toMatchObject({ error: "invalid_client" });
   });
 });
+
+test("a login to a mistyped toolkit is refused, and does not ask for the default one", async () => {
+  const hub = await startOwnedHub();
+  const entry = { url: `${hub.url}/mcp/toolkits/hermse`, auth: "oauth" };
+  const home = makeFolder({ "config.yaml": { mcp_servers: { hub: entry } } });
+  const { code, stderr } = await run(home, ["mcp", "login", "hub", "--no-browser"]);
+  expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining("There is no toolkit hermse") });
+});

@@ -84,6 +84,22 @@ test("a chat streams readable Markdown, asks for approval, stops on Ctrl-C and r
   await again.shows("You have written 2 times.");
 });
 
+test("pasted lines are one message, and a table wider than the window is listed by row", async () => {
+  const model = await startModel([`| Bus | Note |\n|---|---|\n| 12 | ${"late ".repeat(30)} |`]);
+  onTestFinished(model.close);
+  const chat = atTerminal(makeFolder({ "config.yaml": { model: model.config } }), ["chat"]);
+  await chat.shows("› ");
+  chat.type("one\rtwo\rthree");
+  await chat.shows("three");
+  for (const key of " and four") {
+    chat.type(key);
+    await chat.shows(key);
+  }
+  chat.type("\r");
+  await chat.shows("Note: late");
+  expect(model.requests.map(({ text }) => text)).toEqual([expect.stringMatching(/^one\ntwo\nthree and four\n/)]);
+});
+
 test("up with no model asks for one while the hub serves, and keeps the key out of config.yaml", async () => {
   const model = await startModel(["Hello"], { apiKey: "sk-typed-at-the-prompt" });
   onTestFinished(model.close);
@@ -96,7 +112,8 @@ test("up with no model asks for one while the hub serves, and keeps the key out 
   await up.shows("Its API key");
   up.type("sk-typed-at-the-prompt\r");
   await up.shows("The model's name");
-  up.type("fake-model\r");
+  await up.shows("fake-model");
+  up.type("\r");
   await up.shows("Saved");
 
   const body = JSON.stringify({ messages: [{ role: "user", content: "Hi" }] });

@@ -44,6 +44,10 @@ function renderItem(item: Tokens.ListItem, marker: string): string {
 function renderTable({ header, rows }: Tokens.Table): string {
   const cells = [header, ...rows].map((row) => row.map((cell) => renderInline(cell.tokens)));
   const widths = header.map((_, column) => Math.max(...cells.map((row) => stringWidth(row[column] ?? ""))));
+  const [names = [], ...records] = cells;
+  const fits = widths.reduce((sum, width) => sum + width + 2, -2) <= process.stdout.columns;
+  // Rows that wrap would break the columns.
+  if (!fits && records.length > 0) return records.map((record) => renderRecord(names, record)).join("\n\n");
   const [heading = "", ...body] = cells.map((row) =>
     row
       .map((cell, column) => cell + " ".repeat((widths[column] ?? 0) - stringWidth(cell)))
@@ -51,6 +55,10 @@ function renderTable({ header, rows }: Tokens.Table): string {
       .trimEnd(),
   );
   return [styleText("bold", heading), ...body].join("\n");
+}
+
+function renderRecord(names: string[], cells: string[]): string {
+  return cells.map((cell, column) => `${styleText("bold", names[column] ?? "")}: ${cell}`).join("\n");
 }
 
 function renderInline(tokens: Token[]): string {

@@ -65,6 +65,7 @@ class Keyboard {
   readonly #reader: ReturnType<typeof createInterface>;
   /** Typed during a turn, for the next one. It never answers a question that was not on the screen yet. */
   readonly #typedAhead: string[] = [];
+  readonly #pasted: string[] = [];
   #take: ((text: string | undefined) => void) | undefined;
   #turn: AbortController | undefined;
   #isClosed = false;
@@ -89,10 +90,9 @@ class Keyboard {
       this.#take?.(undefined);
     });
 
-    const pasted: string[] = [];
-    const flush = setTimeout(() => pasted.length > 0 && this.#deliver(pasted.splice(0).join("\n")), PASTE_MS);
+    const flush = setTimeout(() => this.#flush(), PASTE_MS);
     this.#reader.on("line", (line) => {
-      pasted.push(line);
+      this.#pasted.push(line);
       this.#reader.setPrompt("");
       flush.refresh();
     });
@@ -125,12 +125,16 @@ class Keyboard {
     this.#reader.close();
   }
 
-  #deliver(text: string): void {
+  /** A paste that ends in the middle of a line waits for that line's Enter. */
+  #flush(): void {
+    if (this.#pasted.length === 0 || this.#reader.line !== "") return;
+    const text = this.#pasted.splice(0).join("\n");
     if (this.#take) this.#take(text);
     else this.#typedAhead.push(text);
   }
 
   #interrupt(): void {
+    this.#pasted.length = 0;
     if (this.#turn) return this.#turn.abort();
     if (this.#reader.line === "") return this.close();
     this.#reader.write(null, { ctrl: true, name: "e" });

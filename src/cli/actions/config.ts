@@ -1,12 +1,16 @@
 import type { Command } from "commander";
 import { parseDocument, stringify } from "yaml";
 import { editConfig } from "../../config/edit.ts";
+import { saveVariable } from "../../config/env-file.ts";
 import { configPath, loadConfig } from "../../config/load.ts";
 import { YamlFile } from "../../config/yaml-file.ts";
 import { codeOf, explain, TalariaError } from "../../runtime/errors.ts";
 import { readText } from "../../runtime/files.ts";
-import { print, printJson, say } from "../output.ts";
+import { badUsage, print, printJson, say } from "../output.ts";
 import { startRuntime } from "../start.ts";
+
+/** As in Hermes, a name in capitals belongs to `.env`: it is usually a key, and no setting is written so. */
+const VARIABLE_NAME = /^[A-Z][A-Z\d_]*$/;
 
 export function check(command: Command): void {
   const runtime = startRuntime(command);
@@ -42,6 +46,10 @@ export function get(command: Command): void {
 export function set(command: Command): void {
   const [key, typed] = command.processedArgs as [string, string];
   const runtime = startRuntime(command);
+  if (VARIABLE_NAME.test(key)) {
+    saveVariable(runtime.home, key, typed);
+    return say(`Saved ${key} in .env.`);
+  }
   const known = new Set(warningsOf(command));
   editConfig(runtime, key.split("."), typedValue(typed));
   for (const warning of warningsOf(command)) if (!known.has(warning)) say(`warning: ${warning}`);
@@ -50,6 +58,7 @@ export function set(command: Command): void {
 
 export function unset(command: Command): void {
   const [key] = command.processedArgs as [string];
+  if (VARIABLE_NAME.test(key)) throw badUsage(`${key} is a variable.`, "Remove its lines from the home's .env file.");
   editConfig(startRuntime(command), key.split("."), undefined);
   say(`Removed ${key}.`);
 }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { loadConfig } from "../../config/load.ts";
 import type { McpServerSettings } from "../../config/mcp-servers.ts";
+import { placeholdersIn } from "../../hub/placeholders.ts";
 import type { Connection } from "../../mcp/client/connection.ts";
 import { homeConnection } from "../../mcp/client/connections.ts";
 import { explain, TalariaError } from "../../runtime/errors.ts";
@@ -49,6 +50,10 @@ export async function test(command: Command): Promise<void> {
   const status = await using([connection], () => examine(connection));
   const ok = status.state === "ready";
   if (!ok) process.exitCode = 1;
+  // A child is handed the placeholder itself, and often fails only at its first call.
+  for (const variable of placeholdersIn(connection.settings.env)) {
+    say(`warning: ${variable} is not set. Add it to the home's .env file.`);
+  }
   if (command.opts().json) return printJson({ ok, ...status });
   if (!ok) return say(`Error: ${status.problem ?? `The server ${name} is disabled. Set its enabled to true.`}`);
   const count = `${status.tools.length} ${status.tools.length === 1 ? "tool" : "tools"}`;

@@ -46,6 +46,7 @@ export function addMcpCommands(program: Command): void {
       )
       .addOption(new Option("--transport <kind>", "sse is the older HTTP transport").choices(["http", "sse"]))
       .option("--args", "the program's arguments: all that follows")
+      .showHelpAfterError("(A server's command goes after --, as in: talaria mcp add NAME -- npx -y PACKAGE)")
       .action(lazy(edits, "add")),
   );
   mcp.command("remove <server>").alias("rm").description("remove a server").action(lazy(edits, "remove"));

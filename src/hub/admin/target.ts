@@ -2,7 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { commandArguments } from "../../config/mcp-servers.ts";
 import { createFetch } from "../../http/fetch.ts";
-import { TalariaError } from "../../runtime/errors.ts";
+import { codeOf, explain, TalariaError } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import type { Hub } from "../hub.ts";
 import { registerCredentials } from "../../config/credentials.ts";
@@ -46,7 +46,15 @@ export async function defineTarget(
 
 async function detect(hub: Hub, name: string, location: string, settings: JsonObject): Promise<Kind> {
   const written = { ...settings, location };
-  const filled = await fillFromVault(name, fill(written, valuesOf(written, hub.runtime.env)), hub.vault);
+  const filled = await fillFromVault(name, fill(written, valuesOf(written, hub.runtime.env)), hub.vault).catch(
+    (error: unknown) => {
+      if (codeOf(error) !== "connection_value_missing") throw error;
+      throw new TalariaError(
+        "connection_value_missing",
+        `${explain(error)}\n${name} was not added: add it again after that.`,
+      );
+    },
+  );
   registerCredentials(hub.runtime.secrets, filled);
   return (await detectKind(String(filled.location), filled)).kind;
 }

@@ -126,6 +126,10 @@ function spawnProblem(server: string, command: string, error: unknown): TalariaE
   if (command.includes("/") && existsSync(command)) {
     return unavailable(`${start} the interpreter of ${command} was not found.`, "Check the file's first line.");
   }
+  if (/^(https?:|www\.|[\w.-]+:\d+|\w[\w-]*(\.[\w-]+)+\/)/i.test(command)) {
+    const hint = "An address is a url, and starts with https:// or http://.";
+    return unavailable(`${start} ${command} is not a program.`, hint);
+  }
   const hint = /\s/.test(command)
     ? "Put only the program in command, and the rest in args."
     : "Install it, or give its full path as the command.";

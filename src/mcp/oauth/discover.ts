@@ -22,13 +22,21 @@ import {
 } from "./target.ts";
 
 const endpoint = z.url().optional().catch(undefined);
+const RpcError = z.object({ jsonrpc: z.string(), error: z.object({ message: z.string() }) });
 const OtherEndpoints = z.object({ device_authorization_endpoint: endpoint, revocation_endpoint: endpoint });
 
 /** Finds the target's authorization server, and the resource and scope to ask it for. */
 export async function discover(target: OAuthTarget, saved: SavedLogin): Promise<Omit<Grant, "client">> {
   const { settings } = target;
-  const challenge = settings.token_url ? saved.challenge : await latestChallenge(target, saved);
-  const found = settings.token_url ? undefined : await readMetadata(target, challenge);
+  const answer = settings.token_url ? undefined : await ping(target);
+  const notFound = answer?.status === 404 ? await rpcErrorIn(answer) : undefined;
+  // Some servers refuse only tool calls, hence the saved challenge.
+  const challenge = answer ? merged(saved.challenge, challengeOf(answer)) : saved.challenge;
+  const found = answer && (await readMetadata(target, challenge));
+  // A mistyped path would be logged in to with no resource, and get whatever its host grants by default.
+  if (notFound && !found?.resourceMetadata) {
+    throw loginFailed(target, `it answered HTTP 404 (${shorten(notFound, 300)}).`, "Check its URL.");
+  }
   const server = found ? serverOf(found) : configuredServer(target);
   const resource = found?.resourceMetadata?.resource;
   const requestedResource = resourceUrlFromServerUrl(target.url);
@@ -58,9 +66,9 @@ export function isSameIssuer(one: string, other: string): boolean {
   return one.replace(/\/$/, "") === other.replace(/\/$/, "");
 }
 
-/** Asks the target, without a token, where its metadata is. Some refuse only tool calls, hence the saved challenge. */
-async function latestChallenge({ name, url, fetch }: OAuthTarget, { challenge }: SavedLogin): Promise<Challenge> {
-  const response = await fetch(url, {
+/** The answer to a request without a token says where the target's metadata is. */
+async function ping({ name, url, fetch }: OAuthTarget): Promise<Response> {
+  return await fetch(url, {
     method: "POST",
     headers: { "content-type": "application/json", accept: "application/json, text/event-stream" },
     body: JSON.stringify({ jsonrpc: "2.0", id: 0, method: "ping" }),
@@ -69,7 +77,10 @@ async function latestChallenge({ name, url, fetch }: OAuthTarget, { challenge }:
     const hint = "Check its URL, and that it is running.";
     throw new TalariaError("oauth_unavailable", `${name} cannot be reached (${explain(cause)}).`, { hint, cause });
   });
-  return merged(challenge, challengeOf(response));
+}
+
+async function rpcErrorIn(response: Response): Promise<string | undefined> {
+  return RpcError.safeParse(parseJson(await response.text())).data?.error.message;
 }
 
 async function readMetadata(target: OAuthTarget, challenge: Challenge | undefined): Promise<OAuthServerInfo> {

@@ -98,6 +98,7 @@ describe("mcp test names the cause and the next step", () => {
 
   test.each([
     ["a command that is not on the PATH", () => ({ command: "no-such-program" }), /not on the PATH\. Install it/],
+    ["an address with no scheme", () => ({ command: "localhost:3000/mcp" }), /not a program\. An address is a url/],
     ["bad arguments", () => child("--colour"), /exited with code 1\. Check its args.*Unknown option '--colour'/s],
     ["a child that prints its key", () => leaky, /exited with code 2.*Bad key \[secret\]/s],
     ["no permission", () => ({ command: "./server.sh" }), /no permission to run \.\/server\.sh\. Make it executable/],
@@ -114,6 +115,11 @@ describe("mcp test names the cause and the next step", () => {
     ["a web page", webPage, /text\/html, which is not an MCP answer\. Check its url/],
     ["a bad auth header", () => guarded("wrong-secret"), /HTTP 401.*refused the authorization header/],
     ["an unset variable", () => guarded("${WEATHER_TOKEN}"), /needs WEATHER_TOKEN, which is not set\. Add it/],
+    [
+      "a child's unset variable",
+      () => ({ command: "false", env: { KEY: "${WEATHER_KEY}" } }),
+      /WEATHER_KEY is not set/,
+    ],
     ["an expired certificate", expired, /certificate has expired\. Have the server's certificate renewed/],
     ["an empty entry", () => ({ timeout: 5 }), /neither a command nor a url/],
   ])("for %s", async (_, settings, diagnosis) => {
