@@ -76,7 +76,9 @@ test("when no summary can be had, the history is kept, and trimmed only once it 
   const agent = await startAgent(
     (request) => {
       if (isSummary(request)) return failsWith(401, "No summaries today");
-      return request.raw.length > 36_000 ? failsWith(400, "exceed context limit") : "Noted";
+      return JSON.stringify(request.body.messages.slice(1)).length > 32_000
+        ? failsWith(400, "exceed context limit")
+        : "Noted";
     },
     { config: small.config },
   );
