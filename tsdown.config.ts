@@ -10,7 +10,10 @@ export default defineConfig({
     readable: "src/readable/worker.ts",
     sandbox: "src/hub/sandbox/worker.ts",
   },
-  copy: ["node_modules/@jitl/quickjs-wasmfile-release-sync/dist/emscripten-module.wasm"],
+  copy: [
+    "node_modules/@jitl/quickjs-wasmfile-release-sync/dist/emscripten-module.wasm",
+    { from: "src/hub/presets/*.yaml", to: "dist/presets" },
+  ],
   plugins: [licences],
   platform: "node",
   target: "node24",

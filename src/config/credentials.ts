@@ -51,7 +51,9 @@ function credentialsIn(text: string, keys: string[], settings: JsonObject): Cred
   if (section === "client_cert") return name === "2" ? whole("passphrase", text) : [];
   if (section === "basic" || section === "oauth")
     return /^(password|client_secret)$/.test(name) ? whole(name, text) : [];
-  const inPath = section === "url" ? pathOf(text).split("/").filter(looksRandom) : [];
+  if (section === "preset" && name === "secrets") return whole(keys[2] ?? "", text);
+  const isServerUrl = section === "url" || keys.join(".") === "preset.settings.url";
+  const inPath = isServerUrl ? pathOf(text).split("/").filter(looksRandom) : [];
   return [...credentialsInUrl(text), ...inPath.flatMap((step) => whole("", step))];
 }
 

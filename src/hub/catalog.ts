@@ -106,7 +106,7 @@ export class Catalog {
       void integration.close().then(() => this.#removed.delete(integration));
     }
 
-    const stamp = JSON.stringify([this.#governance, rows.map((row) => [row.name, row.revision])]);
+    const stamp = JSON.stringify([this.#governance, rows.map((row) => [row.name, row.revision, row.definition])]);
     if (stamp === this.#stamp) return;
     this.#stamp = stamp;
     this.#version++;

@@ -5,6 +5,8 @@ import type { JsonObject } from "../runtime/json.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import type { Audit } from "./audit.ts";
 import { fillFromVault } from "./placeholders.ts";
+import type { PlacedRule, Policy } from "./policy.ts";
+import { presetPolicy } from "./presets/stamp.ts";
 import type { HubStore, HubTables } from "./schema.ts";
 import type { About, Kind, Source, ToolDefinition } from "./sources/source.ts";
 import type { Vault } from "./vault.ts";
@@ -53,6 +55,7 @@ export class Integration {
   readonly #parts: IntegrationParts;
   #row: IntegrationRow;
   #cache: Cache = { definitions: new Map() };
+  #presetPolicy: Policy | undefined;
   #open: Promise<Opened> | undefined;
   readonly #retiring = new Set<Promise<Opened>>();
   #isClosed = false;
@@ -91,6 +94,11 @@ export class Integration {
   /** With the vault's values. Throws `connection_value_missing`. */
   filledDefinition(): Promise<JsonObject> {
     return fillFromVault(this.name, this.definition(), this.#parts.vault);
+  }
+
+  /** The rules of its preset that name a tool. */
+  presetRules(paths: readonly string[]): PlacedRule[] {
+    return (this.#presetPolicy ??= presetPolicy(this.name, this.definition())).rulesFor(paths);
   }
 
   about(): About {
@@ -152,6 +160,7 @@ export class Integration {
   update(row: IntegrationRow): void {
     const old = this.#row;
     this.#row = row;
+    if (row.definition !== old.definition) this.#presetPolicy = undefined;
     if (row.revision !== old.revision) this.#cache = { definitions: new Map() };
     if (row.definition !== old.definition || (row.kind !== "mcp" && row.about !== old.about)) this.#retire();
   }

@@ -18,8 +18,9 @@ export interface Rule {
 }
 
 export interface PlacedRule extends Rule {
-  /** Absent on a hub-wide rule. */
+  /** Both are absent on a hub-wide rule. */
   toolkit?: string;
+  preset?: string;
   /** From 1, within its list. */
   position: number;
 }
@@ -52,13 +53,14 @@ export class Policy {
 
 /**
  * In each list the first rule that fits decides, and the stricter list wins: a toolkit may loosen the default, never a
- * hub-wide rule. With no rule, a tool known to be read-only is allowed and any other asks.
+ * hub-wide rule. Where neither decides, a preset's rule does. With no rule, a tool known to be read-only is allowed and
+ * any other asks.
  */
 export function decide(fitting: readonly PlacedRule[], readOnly: boolean): Ruling {
-  const hubWide = fitting.find((rule) => rule.action && rule.toolkit === undefined);
+  const hubWide = fitting.find((rule) => rule.action && rule.toolkit === undefined && rule.preset === undefined);
   const own = fitting.find((rule) => rule.action && rule.toolkit !== undefined);
   const ownIsStricter = own?.action && (!hubWide?.action || STRICTNESS[own.action] > STRICTNESS[hubWide.action]);
-  const rule = ownIsStricter ? own : hubWide;
+  const rule = ownIsStricter ? own : (hubWide ?? fitting.find((each) => each.action && each.preset !== undefined));
   return { verdict: rule?.action ?? (readOnly ? "allow" : "ask"), rule };
 }
 
@@ -116,7 +118,8 @@ function mayFit(pattern: string, value: unknown): boolean {
 }
 
 /** A rule as people read it, such as `hub-wide rule 2 (files.*)`. */
-export function nameOfRule({ toolkit, position, match }: PlacedRule): string {
+export function nameOfRule({ toolkit, preset, position, match }: PlacedRule): string {
+  if (preset !== undefined) return `rule ${position} of the preset ${preset} (${match})`;
   return toolkit === undefined
     ? `hub-wide rule ${position} (${match})`
     : `rule ${position} of the toolkit ${toolkit} (${match})`;

@@ -2,10 +2,11 @@
 import { randomUUID } from "node:crypto";
 import { isReadOnly } from "../mcp/hints.ts";
 import { explain } from "../runtime/errors.ts";
-import { canonicalJson } from "../runtime/json.ts";
+import { canonicalJson, type JsonObject } from "../runtime/json.ts";
 import { shorten } from "../runtime/text.ts";
 import type { AuditEvent } from "./audit.ts";
 import type { Integration, IntegrationParts, ToolLine } from "./integration.ts";
+import { stampOf } from "./presets/stamp.ts";
 import type { Index, ToolDefinition } from "./sources/source.ts";
 
 type Parts = Omit<IntegrationParts, "notify">;
@@ -16,8 +17,10 @@ const WATCHED = ["title", "description", "inputSchema", "outputSchema", "annotat
 /** Nothing is stored if the integration was redefined or removed since `definition` was read. */
 export async function saveIndex(parts: Parts, { name, definition }: Integration["row"], index: Index): Promise<void> {
   const { runtime, store, audit } = parts;
+  const notes = new Map(Object.entries(stampOf(JSON.parse(definition) as JsonObject)?.notes ?? {}));
+  const noted = index.tools.map((tool) => withNote(tool, notes.get(tool.name)));
   // A server may quote its own key in a description. The rest is left as it is, since calls are built from it.
-  const masked = index.tools.map((tool) => ({ ...tool, ...runtime.secrets.maskJson(visibleParts(tool)) }));
+  const masked = noted.map((tool) => ({ ...tool, ...runtime.secrets.maskJson(visibleParts(tool)) }));
   const tools = new Map(masked.map((tool) => [tool.name, tool]));
   const rows = [...tools.values()].map((tool) => ({
     integration: name,
@@ -77,6 +80,10 @@ export async function saveFault({ runtime, store }: Parts, row: Integration["row
     .where("fault", "is distinct from", fault)
     .executeTakeFirst();
   if (numUpdatedRows > 0) await store.changes.announce("catalog");
+}
+
+function withNote(tool: ToolDefinition, note: string | undefined): ToolDefinition {
+  return note === undefined ? tool : { ...tool, description: `${tool.description ?? ""}\n${note}`.trim() };
 }
 
 function visibleParts(tool: ToolDefinition): Partial<ToolDefinition> {

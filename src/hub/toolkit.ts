@@ -146,7 +146,9 @@ export class Toolkit {
 
   /** The verdict on a path that need not be a tool's, such as that of a server's resources. */
   verdict(path: string, { readOnly }: { readOnly: boolean }): Verdict {
-    return this.includes(path) ? usualRuling(this.#view().policy.rulesFor([path]), readOnly).verdict : "block";
+    if (!this.includes(path)) return "block";
+    const ofPreset = this.#catalog.integrations.get(integrationOf(path))?.presetRules([path]) ?? [];
+    return usualRuling([...this.#view().policy.rulesFor([path]), ...ofPreset], readOnly).verdict;
   }
 
   /** Tells that its tools or settings may have changed. Returns a function that stops listening. */
@@ -158,7 +160,8 @@ export class Toolkit {
     const { members, included, excluded, policy } = this.#view();
     if (members.has(entry)) return members.get(entry);
     const paths = pathsOf(entry);
-    const rules = included(paths) && !excluded(paths) ? policy.rulesFor(paths) : undefined;
+    const rules =
+      included(paths) && !excluded(paths) ? [...policy.rulesFor(paths), ...source.presetRules(paths)] : undefined;
     const member = rules && { ...entry, rules, source, verdict: usualRuling(rules, entry.readOnly).verdict };
     members.set(entry, member);
     return member;

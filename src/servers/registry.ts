@@ -29,10 +29,6 @@ function server<const Settings extends Record<string, Setting>>(entry: Entry<Set
   return entry as unknown as Entry;
 }
 
-export function variableOf(name: string, setting: string): string {
-  return `TALARIA_${name}_${setting}`.toUpperCase();
-}
-
 export function flagOf(setting: string): string {
   return `--${setting.replaceAll("_", "-")}`;
 }

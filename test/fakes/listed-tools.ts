@@ -3,8 +3,11 @@ import { getRequestListener } from "@hono/node-server";
 import { createMcpHandler, Server } from "@modelcontextprotocol/server";
 import { serveHttp } from "../support/http.ts";
 
-/** A tool is an MCP definition, with an optional `result`: a value, or a function of the arguments and the request. */
-export async function serveTools(tools, { capabilities = {}, port } = {}) {
+/**
+ * A tool is an MCP definition, with an optional `result`: a value, or a function of the arguments and the request.
+ * `guard` sees each HTTP request first, and may return the response.
+ */
+export async function serveTools(tools, { capabilities = {}, port, guard } = {}) {
   const calls = [];
   const handler = createMcpHandler(() => {
     const server = new Server({ name: "listed", version: "1.0.0" }, { capabilities: { tools: {}, ...capabilities } });
@@ -21,7 +24,7 @@ export async function serveTools(tools, { capabilities = {}, port } = {}) {
     return server;
   });
   const http = await serveHttp(
-    getRequestListener((request) => handler.fetch(request), { overrideGlobalObjects: false }),
+    getRequestListener((request) => guard?.(request) ?? handler.fetch(request), { overrideGlobalObjects: false }),
     { port },
   );
   return { url: `${http.url}/mcp`, port: http.port, calls, close: http.close };

@@ -183,7 +183,7 @@ test.each([
   ["policies:\n  - match: a.*\n    action: allow\n    when:\n", /:4: .*when/],
   ['policies:\n  - { match: a.*, action: block, when: { path: "${UNSET}/*" } }', /UNSET is not set/],
   ["integrations:\n  a.b: { command: x }", /:2: .*letters, digits/],
-  ["integrations:\n  a: { uri: x }", /:2: .*one of command, url, openapi and graphql/],
+  ["integrations:\n  a: { uri: x }", /:2: .*one of preset, command, url, openapi and graphql/],
   ["integrations:\n  a: { command: x, timeout: soon }", /:2: integrations.a.timeout: expected a number/],
   ["# Nothing.\n", /the file is empty/],
   ["- a\n- b", /expected keys and values/],

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { startErrands } from "../fakes/errands.ts";
+import { HOSTED_TOKEN, startHosted } from "../fakes/hosted.ts";
 import { calls, chunk, held, startModel, streams } from "../fakes/model.ts";
 import { said } from "../support/agent.ts";
 import { BIN, makeFolder, start } from "../support/talaria.ts";
@@ -127,4 +128,18 @@ test("up with no model asks for one while the hub serves, and keeps the key out 
   expect(readFileSync(join(home, "config.yaml"), "utf8")).not.toContain("sk-typed");
   up.type("\u0003");
   expect(await up.exited).toBe(0);
+});
+
+test("adding a preset asks for what it needs, and does not show the key", async () => {
+  const service = await startHosted("github");
+  onTestFinished(service.close);
+  const adding = atTerminal(makeFolder(), ["hub", "add", "github", "--url", service.url]);
+  await adding.shows("settings/personal-access-tokens");
+  await adding.shows("token: a personal access token");
+  adding.type("\r");
+  await adding.shows("This one is needed.");
+  adding.type(`${HOSTED_TOKEN}\r`);
+  await adding.shows("3 allowed");
+  expect(await adding.exited).toBe(0);
+  expect(adding.stdout).not.toContain(HOSTED_TOKEN);
 });

@@ -1,6 +1,6 @@
 // One of our own servers as a child process, with a stock MCP client on it.
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { variableOf } from "../../src/servers/registry.ts";
+import { variableOf } from "../../src/config/variables.ts";
 import { connectClient, textOf } from "./hub.ts";
 import { BIN, makeFolder } from "./talaria.ts";
 

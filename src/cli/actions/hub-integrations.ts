@@ -1,15 +1,24 @@
 import { writeFileSync } from "node:fs";
-import { applyHubFile, hasFailed, indexIntegration, type Indexed } from "../../hub/admin/apply.ts";
+import type { Command } from "commander";
+import { applyHubFile, hasFailed, type Indexed } from "../../hub/admin/apply.ts";
 import { exportHub } from "../../hub/admin/export.ts";
-import { addIntegration, checkNewIntegration, removeIntegration } from "../../hub/admin/integrations.ts";
+import {
+  addIntegration,
+  checkNewIntegration,
+  refreshIntegration,
+  removeIntegration,
+} from "../../hub/admin/integrations.ts";
 import { statusOf } from "../../hub/admin/status.ts";
-import { defineTarget } from "../../hub/admin/target.ts";
+import { defineTarget, type Target } from "../../hub/admin/target.ts";
 import type { Hub } from "../../hub/hub.ts";
+import type { JsonObject } from "../../runtime/json.ts";
 import { ASSIGNMENT, HEADER, pairs } from "../arguments.ts";
-import { print, printJson, printTable, say } from "../output.ts";
+import { badUsage, print, printJson, printTable, say } from "../output.ts";
 import { withHub } from "../with-hub.ts";
+import { addPreset } from "./hub-presets.ts";
 
 interface AddOptions {
+  name?: string;
   kind?: "mcp" | "openapi" | "graphql";
   header?: string[];
   query?: string[];
@@ -21,10 +30,26 @@ interface AddOptions {
 }
 
 export const add = withHub(async (hub, command) => {
-  const [name, words] = command.processedArgs as [string, [string, ...string[]]];
+  const [name, [first, ...rest]] = command.processedArgs as [string, string[]];
+  const options = command.opts<AddOptions>();
+  const indexed =
+    first === undefined || first.startsWith("-")
+      ? await addPreset(hub, command, keysOf)
+      : await addTarget(hub, options.name ?? name, {
+          words: [first, ...rest],
+          kind: options.kind,
+          settings: keysOf(command),
+        });
+  sayProblems(indexed);
+  if (options.json) printJson(indexed);
+  else if (!indexed.failure) print(summary(indexed));
+  await embedTools(hub);
+});
+
+function keysOf(command: Command): JsonObject {
   const options = command.opts<AddOptions>();
   const [, username, password] = /^([^:]*):?(.*)$/s.exec(options.basic ?? "") ?? [];
-  const settings = {
+  return {
     base_url: options.baseUrl,
     headers: options.header && pairs(options.header, HEADER, '--header "Name: value"'),
     query: options.query && pairs(options.query, ASSIGNMENT, "--query name=value"),
@@ -32,16 +57,18 @@ export const add = withHub(async (hub, command) => {
     auth: options.auth,
     env: options.env && pairs(options.env, ASSIGNMENT, "--env NAME=VALUE"),
   };
+}
+
+async function addTarget(hub: Hub, name: string, target: Target): Promise<Indexed> {
+  // Unknown options are let through for the sake of presets. Here, only a command after `--` has any.
+  const unknown = process.argv.includes("--") ? undefined : target.words.find((word) => word.startsWith("-"));
+  if (unknown) throw badUsage(`There is no option ${unknown.split("=")[0]}.`, "Put -- before a command.");
   checkNewIntegration(hub, name);
   say(`Looking at ${name}…`);
-  const { kind, definition } = await defineTarget(hub, name, { words, kind: options.kind, settings });
+  const { kind, definition } = await defineTarget(hub, name, target);
   say(`Reading the tools of this ${KINDS[kind]}…`);
-  const indexed = await addIntegration(hub, name, definition, process.cwd());
-  sayProblems(indexed);
-  if (options.json) printJson(indexed);
-  else if (!indexed.failure) print(summary(indexed));
-  await embedTools(hub);
-});
+  return await addIntegration(hub, name, definition, process.cwd());
+}
 
 const KINDS = { mcp: "MCP server", openapi: "OpenAPI description", graphql: "GraphQL API" };
 
@@ -61,7 +88,8 @@ export const refresh = withHub(async (hub, command) => {
   const [name] = command.processedArgs as [string?];
   const names = name === undefined ? [...hub.catalog.integrations.keys()] : [name];
   const { json } = command.opts<{ json?: boolean }>();
-  const all = await Promise.all(names.map((each) => indexIntegration(hub, each, reporter(json))));
+  const all = await Promise.all(names.map((each) => refreshIntegration(hub, each)));
+  all.forEach(reporter(json));
   if (json) printJson(all);
 });
 

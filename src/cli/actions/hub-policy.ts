@@ -9,7 +9,10 @@ export const list = withHub((hub, command) => {
   const { toolkit, json } = command.opts<{ toolkit?: string; json?: boolean }>();
   const rules = listRules(hub, toolkit);
   if (json) return printJson(rules);
-  if (rules.length === 0) return say("There is no rule: read-only tools are allowed, and all others ask.");
+  if (rules.length === 0)
+    return say(
+      "There is no rule of yours: read-only tools are allowed and all others ask, unless their preset says otherwise.",
+    );
   printRules(rules);
 });
 
@@ -50,8 +53,8 @@ function conditions(given: string[]): Record<string, string[]> {
 function printRules(rules: readonly PlacedRule[]): void {
   printTable(
     ["LIST", "NO", "MATCH", "ACTION", "RATE", "WHEN"],
-    rules.map(({ toolkit = "hub-wide", position, match, action = "", rate = "", when }) => [
-      toolkit,
+    rules.map(({ toolkit = "hub-wide", preset, position, match, action = "", rate = "", when }) => [
+      preset ? `preset ${preset}` : toolkit,
       String(position),
       match,
       action,

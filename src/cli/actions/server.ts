@@ -1,12 +1,13 @@
 import { join } from "node:path";
 import { Option, type Command } from "commander";
+import { variableOf } from "../../config/variables.ts";
 import type { ListenOptions } from "../../http/listen.ts";
 import { randomToken } from "../../runtime/digest.ts";
 import { readText, writePrivateFile } from "../../runtime/files.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { VERSION } from "../../runtime/version.ts";
 import { serviceOf } from "../../servers/kit.ts";
-import { flagOf, SERVERS, variableOf, type Entry } from "../../servers/registry.ts";
+import { flagOf, SERVERS, type Entry } from "../../servers/registry.ts";
 import { badUsage } from "../output.ts";
 import { startRuntime, stopRequested } from "../start.ts";
 

@@ -20,9 +20,11 @@ function addIntegrationCommands(hub: Command): void {
 
   hub
     .command("add")
-    .description("add an MCP server, an OpenAPI description or a GraphQL API")
-    .argument("<name>", "the first part of its tools' paths")
-    .argument("<target...>", "a URL, a file, or -- and a command with its arguments")
+    .description("add a preset, an MCP server, an OpenAPI description or a GraphQL API")
+    .argument("<name>", "a preset, or else the first part of its tools' paths")
+    .argument("[target...]", "a preset's settings as flags; or a URL, a file, or -- and a command with its arguments")
+    .allowUnknownOption()
+    .option("--name <name>", "call a preset's integration this")
     .addOption(new Option("--kind <kind>", "what it is (default: detected)").choices(["mcp", "openapi", "graphql"]))
     .option("--header <header>", "send 'Name: value' with each request; the value may hold ${SECRET}", collect)
     .option("--query <parameter>", "add name=value to each request to an API", collect)
@@ -34,13 +36,18 @@ function addIntegrationCommands(hub: Command): void {
     .showHelpAfterError("(A server's command goes after --, as in: talaria hub add NAME -- npx -y PACKAGE)")
     .action(lazy(actions, "add"));
   hub
+    .command("presets [name]")
+    .description("list the services that `hub add` knows, or show the settings of one")
+    .addOption(jsonOption())
+    .action(lazy(() => import("../actions/hub-presets.ts"), "list"));
+  hub
     .command("list")
     .description("list the integrations, with their tools and faults")
     .addOption(jsonOption())
     .action(lazy(actions, "list"));
   hub
     .command("refresh [name]")
-    .description("read the tools of one integration, or of all, again")
+    .description("read the tools of one integration, or of all, again, and check those made from presets")
     .addOption(jsonOption())
     .action(lazy(actions, "refresh"));
   hub.command("remove <name>").description("remove an integration and its login").action(lazy(actions, "remove"));

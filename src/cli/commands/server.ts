@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { flagOf, SERVERS, variableOf } from "../../servers/registry.ts";
+import { variableOf } from "../../config/variables.ts";
+import { flagOf, SERVERS } from "../../servers/registry.ts";
 import { lazy, parsePort, reachable } from "./action.ts";
 
 export function addServerCommands(program: Command): void {

@@ -7,6 +7,7 @@ import { DEFAULT_TOOLKIT, newToolkit, type StoredRule } from "../governance.ts";
 import type { Hub } from "../hub.ts";
 import { mayName, pathMatcher, pathsOf } from "../paths.ts";
 import type { Rule } from "../policy.ts";
+import { preparePreset } from "../presets/expand.ts";
 import { refresh, type Refreshed } from "../refresh.ts";
 import { editHub, storeSecrets, type Draft } from "./edit.ts";
 import { parseHubFile, type HubFile } from "./hub-file.ts";
@@ -44,7 +45,9 @@ export async function applyHubFile(hub: Hub, path: string, options: ApplyOptions
 export async function applyHub(hub: Hub, file: HubFile, folder: string, options: ApplyOptions = {}): Promise<Applied> {
   const prepared = Object.entries(file.integrations).map(([name, written]) => ({
     name,
-    ...prepare(name, written, folder, hub.runtime.env),
+    ...("preset" in written
+      ? preparePreset(name, written, folder, hub.runtime)
+      : prepare(name, written, folder, hub.runtime.env)),
   }));
   const secrets = prepared.flatMap((each) => each.secrets);
   await storeSecrets(hub, secrets);

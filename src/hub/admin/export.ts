@@ -9,11 +9,12 @@ import {
 } from "../governance.ts";
 import type { Hub } from "../hub.ts";
 import type { Rule } from "../policy.ts";
+import { asWritten } from "../presets/stamp.ts";
 
 /** The hub as a file that `apply` takes. It holds a placeholder for each secret, and leaves out what is a default. */
 export function exportHub({ catalog }: Hub): string {
   const { policies, toolkits, audit } = catalog.governance;
-  const integrations = [...catalog.integrations.values()].map((each) => [each.name, each.definition()]);
+  const integrations = [...catalog.integrations.values()].map((each) => [each.name, asWritten(each.definition())]);
   const written = toolkits.map((toolkit): [string, JsonObject] => [toolkit.name, writtenToolkit(toolkit)]);
   const untouched = canonicalJson([DEFAULT_TOOLKIT, writtenToolkit(newToolkit(DEFAULT_TOOLKIT))]);
   const file = {

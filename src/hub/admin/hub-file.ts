@@ -77,7 +77,10 @@ function named<Value>(value: z.ZodType<Value>): z.ZodType<Record<string, Value>>
 
 const Definition = z
   .record(z.string(), z.unknown(), "expected keys and values")
-  .refine((definition) => kindOf(definition) !== undefined, "expected one of command, url, openapi and graphql");
+  .refine(
+    (definition) => ("preset" in definition ? typeof definition.preset === "string" : kindOf(definition) !== undefined),
+    "expected one of preset, command, url, openapi and graphql",
+  );
 
 const File = section({
   integrations: named(Definition),
@@ -114,8 +117,8 @@ export function parseHubFile(path: string, source: string, env: Env): HubFile {
 
   for (const [name, definition] of Object.entries(integrations)) {
     const filled = fill(definition, valuesOf(definition, env));
-    // One that waits for a value is checked when it is connected.
-    if (placeholdersIn(filled).length > 0) continue;
+    // One that waits for a value is checked when it is connected, and a preset when it is expanded.
+    if (placeholdersIn(filled).length > 0 || definition.preset) continue;
     const schema = z.object({ integrations: z.object({ [name]: SETTINGS[kindOf(definition) ?? "mcp"] }) });
     file.parse(schema, { integrations: { [name]: filled } });
   }

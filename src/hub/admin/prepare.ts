@@ -7,6 +7,7 @@ import { commandArguments } from "../../config/mcp-servers.ts";
 import type { Env } from "../../runtime/runtime.ts";
 import { mayHoldCredential, namesCredential, replaceCredentials } from "../../config/credentials.ts";
 import { fill, placeholdersIn } from "../placeholders.ts";
+import { stampOf } from "../presets/stamp.ts";
 import { valuesOf } from "./hub-file.ts";
 
 /** Starts the name of a credential that was written out in a definition. It goes when nothing refers to it. */
@@ -50,7 +51,8 @@ export function addressOf(definition: JsonObject): string {
   const { base_url, url, graphql, openapi, command, server_variables } = definition;
   const address = [base_url, url, graphql, openapi, command].find((value) => typeof value === "string") ?? "";
   const origin = /^https?:/i.test(address) ? URL.parse(address)?.origin : undefined;
-  return canonicalJson([origin ?? address, server_variables]);
+  const stamp = stampOf(definition);
+  return canonicalJson([origin ?? address, server_variables, ...(stamp ? [stamp.name, stamp.origins] : [])]);
 }
 
 /** The address is part of the name, so that a credential for one host never fills a definition for another. */
@@ -72,14 +74,17 @@ function withTextValues(definition: JsonObject): JsonObject {
   return result;
 }
 
+export function isRelative(text: string): boolean {
+  return !/^(\/|~|\$\{|\w+:\/\/|$)/.test(text);
+}
+
 /** A relative path counts from `folder`, where a command also runs if it or an argument names something there. */
 function anchorPaths(definition: JsonObject, folder: string, values: Map<string, string>): JsonObject {
-  const isRelative = (text: string): boolean => !/^(\/|~|\$\{|\w+:\/\/|$)/.test(fill(text, values));
   const isInFolder = (text: string): boolean =>
-    isRelative(text) && (/^\.\.?\//.test(text) || existsSync(join(folder, fill(text, values))));
+    isRelative(fill(text, values)) && (/^\.\.?\//.test(text) || existsSync(join(folder, fill(text, values))));
   // `ssl_verify` may be a word, and the third item of `client_cert` is a passphrase.
   const isPath = (text: string, [key = "", index]: string[]): boolean =>
-    key === "ssl_verify" ? isInFolder(text) : PATH_KEYS.has(key) && index !== "2" && isRelative(text);
+    key === "ssl_verify" ? isInFolder(text) : PATH_KEYS.has(key) && index !== "2" && isRelative(fill(text, values));
   const anchored = mapStrings(definition, (text, keys) => (isPath(text, keys) ? join(folder, text) : text));
   const words = [definition.command, definition.args].flat().filter((word) => typeof word === "string");
   return !definition.cwd && words.some(isInFolder) ? { ...anchored, cwd: folder } : anchored;

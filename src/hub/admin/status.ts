@@ -21,12 +21,15 @@ export function findIntegration({ catalog }: Hub, name: string): Integration {
   });
 }
 
-/** Its tools are counted by their verdict under the hub-wide rules. */
+/** Its tools are counted by their verdict under the hub-wide rules and its preset's. */
 export function statusOf({ catalog }: Hub, integration: Integration): IntegrationStatus {
   const { name, kind, indexed_at, fault } = integration.row;
   const policy = new Policy(placed(catalog.governance.policies));
   const counts = { allow: 0, ask: 0, block: 0 };
-  for (const tool of integration.tools()) counts[usualRuling(policy.rulesFor(pathsOf(tool)), tool.readOnly).verdict]++;
+  for (const tool of integration.tools()) {
+    const paths = pathsOf(tool);
+    counts[usualRuling([...policy.rulesFor(paths), ...integration.presetRules(paths)], tool.readOnly).verdict]++;
+  }
   const tools = integration.tools().length;
   return { name, kind, tools, ...counts, indexedAt: indexed_at ?? undefined, fault: fault ?? undefined };
 }

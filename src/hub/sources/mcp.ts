@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { McpServerSettings } from "../../config/mcp-servers.ts";
 import { oauthAuthorization } from "../../mcp/client/authorization.ts";
 import { Connection } from "../../mcp/client/connection.ts";
@@ -9,8 +10,13 @@ import { vaultLoginStore } from "../oauth/vault-store.ts";
 import { saveFault, saveIndex } from "../save-index.ts";
 import { checkArguments } from "../schema/validate.ts";
 import { withoutApiMark } from "./api/result.ts";
-import { settingsOf } from "./settings.ts";
+import { OWN_COMMAND, settingsOf } from "./settings.ts";
 import type { Index, Source } from "./source.ts";
+
+/** Seen from the bundle. */
+const LAUNCHER = join(import.meta.dirname, "../bin/talaria.js");
+/** Our own servers see the clock and the network as the hub does. */
+const SHARED_VARIABLE = /^(TZ|(HTTPS?|NO)_PROXY|NODE_(EXTRA_CA_CERTS|USE_ENV_PROXY|USE_SYSTEM_CA))$/i;
 
 /** One lasting connection, which keeps the stored tools and the stored fault in step with the server. */
 export function mcpSource(parts: IntegrationParts, integration: Integration, filled: JsonObject): Source {
@@ -28,7 +34,7 @@ export function mcpSource(parts: IntegrationParts, integration: Integration, fil
     return { tools: withAliases(connection.tools()), about: { capabilities: connection.capabilities() } };
   }
 
-  const settings = settingsOf(name, McpServerSettings, filled);
+  const settings = withOwnCommand(settingsOf(name, McpServerSettings, filled), runtime.home);
   const connection: Connection = new Connection(name, settings, runtime, {
     authorization: oauthAuthorization(runtime, name, settings, vaultLoginStore(parts, name)),
     onListing: () => save(() => saveIndex(parts, row, offered())),
@@ -63,4 +69,11 @@ export function mcpSource(parts: IntegrationParts, integration: Integration, fil
       await saving;
     },
   };
+}
+
+function withOwnCommand(settings: McpServerSettings, home: string): McpServerSettings {
+  if (settings.command !== OWN_COMMAND) return settings;
+  const shared = Object.entries(process.env).filter(([name]) => SHARED_VARIABLE.test(name));
+  const env = { ...(Object.fromEntries(shared) as Record<string, string>), ...settings.env };
+  return { ...settings, command: process.execPath, args: [LAUNCHER, "--home", home, ...settings.args], env };
 }

@@ -5,6 +5,9 @@ import type { JsonObject } from "../../runtime/json.ts";
 import { graphQlSettings, openApiSettings } from "./api/settings.ts";
 import type { Kind } from "./source.ts";
 
+/** The command that stands for the hub's own copy of Talaria, wherever that is installed by then. */
+export const OWN_COMMAND = "talaria";
+
 export const SETTINGS: Record<Kind, z.ZodType> = {
   mcp: McpServerSettings,
   openapi: openApiSettings,
