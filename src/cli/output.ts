@@ -57,6 +57,16 @@ export function sayProgress({
   say(`${progress}${total ? `/${total}` : ""} ${message ?? ""}`.trim());
 }
 
+/** For work that counts its every step. It says so once in 10,000. */
+export function occasionalProgress(): typeof sayProgress {
+  let last = 0;
+  return (done) => {
+    const stretch = Math.floor(done.progress / 10_000);
+    if (stretch > last) sayProgress(done);
+    last = stretch;
+  };
+}
+
 export function badUsage(message: string, hint?: string): TalariaError {
   return new TalariaError("bad_usage", message, { hint });
 }

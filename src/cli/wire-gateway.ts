@@ -35,6 +35,7 @@ export interface WiredGateway {
   config: () => Config;
   models: Models;
   db: Db;
+  notify: (text: string) => void;
 }
 
 /** Refuses a second gateway on one home. The wait outlasts a `gateway status` that is only looking. */
@@ -97,6 +98,7 @@ export async function startGateway(
   const gateway = new Gateway({
     ...parts,
     toolboxFor,
+    stopBackground: (conversation) => features.reduce((count, each) => count + (each.stop?.(conversation) ?? 0), 0),
     serverStates: () => serverStates(connections),
     channels,
     commands: [
@@ -107,5 +109,5 @@ export async function startGateway(
   });
   stack.defer(() => gateway.close());
   await gateway.start();
-  return { config, models, db };
+  return { config, models, db, notify: notices.notify };
 }

@@ -24,5 +24,7 @@ export interface Feature {
   toolsets?: Record<string, () => Tool[]>;
   commands?: ChatCommand[];
   channels?: Channel[];
+  /** Ends what a conversation has left running, and returns how many things that was. */
+  stop?(conversation: string): number;
   close?(): void | Promise<void>;
 }

@@ -19,6 +19,8 @@ export interface Services {
   toolboxFor: (channel: string, limits?: Limits) => Toolbox;
   /** A line for each MCP server. */
   serverStates: () => string[];
+  /** Ends a conversation's background processes, and counts them. */
+  stopBackground: (conversation: string) => number;
   channels: ReadonlyMap<string, Channel>;
   db: Db;
   inbox: Inbox;

@@ -31,6 +31,6 @@ export function workspaceFeature({ config, db }: FeatureParts): Feature {
     verdict: "allow",
     run: async (args, context) => await (await import("./todo.ts")).editTodos(db, args, context),
   };
-  const { toolsets, close } = workspaceTools(config);
-  return { toolsets: { ...toolsets, delegation: () => [delegate], todo: () => [todo] }, close };
+  const { toolsets, stop, close } = workspaceTools(config);
+  return { toolsets: { ...toolsets, delegation: () => [delegate], todo: () => [todo] }, stop, close };
 }

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Insertable } from "kysely";
 import { GATEWAY_SCHEMA, type Db, type Tables } from "../gateway/schema.ts";
+import { updateIndex } from "../gateway/sessions/search-index.ts";
 import { openStore } from "../store/database.ts";
 import type { Move } from "./move.ts";
 import { StateDb, type Session } from "./state-db.ts";
@@ -21,11 +22,15 @@ export async function importConversations(move: Move): Promise<void> {
       : await openStore<Tables>(runtime, GATEWAY_SCHEMA);
   try {
     let done = 0;
-    const tick = (): void => move.onProgress(++done, total);
+    const tick = (): void => move.onProgress({ progress: ++done, total, message: "messages read" });
     for (const session of state.sessions()) {
       const bring = (db?: Db): Promise<void> => importOne(move, db, state, session, tick);
       await (store && !dryRun ? store.db.transaction().execute(bring) : bring(store?.db));
     }
+    if (!store || dryRun) return;
+    await updateIndex({ runtime, db: store.db }, (indexed) =>
+      move.onProgress({ ...indexed, message: "messages indexed" }),
+    );
   } finally {
     await store?.close();
   }

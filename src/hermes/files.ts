@@ -22,7 +22,8 @@ export function importFiles(move: Move): void {
   for (const name of COPIED) for (const file of filesUnder(move, name, [])) attempt(move, file, () => copy(move, file));
   attempt(move, ".env", () => mergeVariables(move));
   for (const file of MEMORIES) attempt(move, file, () => mergeMemory(move, file));
-  for (const [name, reason] of Object.entries(LEFT_BEHIND)) {
+  const elsewhere = move.source === move.runtime.home ? {} : { workspace: "copy it, or set terminal.cwd to it." };
+  for (const [name, reason] of Object.entries({ ...LEFT_BEHIND, ...elsewhere })) {
     if (!filesUnder(move, name, []).next().done) move.left.push(`${name}: ${reason}`);
   }
 }

@@ -6,7 +6,7 @@ export interface Move {
   source: string;
   /** Counts, and writes nothing. */
   dryRun: boolean;
-  onProgress(done: number, total: number): void;
+  onProgress(done: { progress: number; total: number; message: string }): void;
   carried: {
     files: string[];
     variables: number;

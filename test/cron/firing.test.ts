@@ -75,3 +75,13 @@ test("a job that keeps failing tells the system channel, backs off, and says whe
   await expect.poll(agent.notices).toMatch(/works again/);
   await expect.poll(() => agent.statuses().filter((status) => status === "ok").length).toBeGreaterThan(1);
 });
+
+test.each([
+  ["its database is damaged", { files: { "hub.db": "Not a database. ".repeat(100) } }, "hub.db is damaged"],
+  ["its toolkit is gone", { config: { hub: { toolkit: "gone" } } }, "no toolkit gone"],
+])("an alert arrives though the hub is of no use, as %s", async (_, options, cause) => {
+  const agent = await startJobs([], { command: ["up"], ...options });
+  await text(agent.home, "in 1s", "Wake up");
+  await agent.shown(/^Wake up$/);
+  await expect.poll(agent.notices).toContain(cause);
+});

@@ -43,14 +43,13 @@ test("a job that keeps scheduling a copy of itself ends", async () => {
 });
 
 test.each([
-  [true, /^Result: Created.*\nCreated.*every 1h/],
-  [false, /^Result: Runs may not schedule.*\nRuns may not schedule/],
-])("allow_agent_scheduling: %s decides for both kinds of job", async (allow_agent_scheduling, expected) => {
+  [true, /^Result: Created.*\nCreated.*every 1h/, /^A run of "p" made a recurring job: .*every 1h/],
+  [false, /^Result: Runs may not schedule.*\nRuns may not schedule/, /^$/],
+])("allow_agent_scheduling: %s decides for both kinds of job", async (allow_agent_scheduling, expected, notice) => {
   const agent = await startJobs(obedient, { config: { cron: { allow_agent_scheduling } } });
   await agent.cron("create", "1d", `${oneShot("a")}\n${creating({ schedule: "1h", prompt: "b" })}`, "--name", "p");
   expect((await agent.cron("run", "p")).stdout).toMatch(expected);
-  if (allow_agent_scheduling)
-    await expect.poll(agent.notices).toMatch(/^A run of "p" made a recurring job: .*every 1h/);
+  await expect.poll(agent.notices).toMatch(notice);
 });
 
 test.each([

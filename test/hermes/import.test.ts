@@ -21,6 +21,7 @@ function hermesHome() {
     "skills/.hub/lock.json": "{}",
     "mcp-tokens/linear.json": '{"access_token":"t"}',
     "auth.json": "{}",
+    "workspace/AGENTS.md": "Be brief.",
     "cron/jobs.json": JSON.stringify({
       jobs: [{ id: "0123456789ab", name: "news", prompt: "News", schedule: { kind: "cron", expr: "0 9 * * *" } }],
     }),
@@ -67,7 +68,7 @@ test("a dry run writes nothing, a real one brings all, a second adds only what i
   expect(done).toEqual(planned);
   const files = ["config.yaml", "skills/home/lights/SKILL.md", "mcp-tokens/linear.json"];
   expect(done.carried).toEqual({ files, variables: 1, memories: 1, jobs: 1, conversations: 2, messages: 7 });
-  expect(done.left).toEqual([expect.stringMatching(/^auth\.json/)]);
+  expect(done.left).toEqual([expect.stringMatching(/^auth\.json/), expect.stringMatching(/^workspace/)]);
   expect(readFileSync(join(home, "memories/MEMORY.md"), "utf8")).toBe("Takes the tram\n§\nLives in Sète");
   expect([".env", "mcp-tokens/linear.json"].map((file) => statSync(join(home, file)).mode & 0o777)).toEqual([
     0o600, 0o600,
@@ -118,4 +119,13 @@ test("a tool that a Hermes hook guards is blocked, and the settings say so", asy
   expect(await agent.ask("Go")).toMatch(/Not run: a pre_tool_call hook.*look done/);
   expect(agent.errands.calls.map(({ name }) => name)).toEqual(["look"]);
   expect(agent.process.stderr).toContain("the tools that they guard are blocked");
+});
+
+test("a long history is indexed as it comes, with progress", async () => {
+  const [source, home] = [makeFolder(), makeFolder()];
+  const messages = Array.from({ length: 10_001 }, (_, index) => ({ role: "user", content: `Note ${index}` }));
+  writeHermesState(source, [{ id: "long", messages }]);
+  expect((await importing(home, source)).stderr).toContain("10000/10001 messages read\n10000/10001 messages indexed");
+  const { stdout, stderr } = await run(home, ["sessions", "search", "10000"]);
+  expect([stdout, stderr]).toEqual([expect.stringContaining("Note 10000"), ""]);
 });

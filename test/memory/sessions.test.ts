@@ -1,4 +1,4 @@
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import * as fc from "fast-check";
@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { parseQuery } from "../../src/search/terms.ts";
 import { CHANNEL, FRIEND, GUILD, OTHER_CHANNEL, OWNER } from "../fakes/discord/index.ts";
 import { storeHistory } from "../support/history.ts";
+import { writeFiles } from "../support/talaria.ts";
 import { doing, startObedient } from "./support.ts";
 
 const ADA = "agent:main:api_server:dm:ada";
@@ -185,4 +186,26 @@ test("a job finds its own earlier runs and nothing else, and what it wants to re
   const second = await output("search");
   expect(second).toContain('Job "search"');
   expect(second).not.toMatch(/in private|remember/);
+});
+
+test("a file goes with its conversation, and one that nothing refers to goes when it is old", async () => {
+  const agent = await startObedient({ withDiscord: true, files: { "cache/attachments/new.txt": "" } });
+  const folder = join(agent.home, "cache/attachments");
+  const names = () =>
+    readdirSync(folder)
+      .map((name) => name.replace(/^\d+-/, ""))
+      .sort();
+  const send = (name) => agent.say(`Read ${name}`, { files: [{ name, data: "Words", type: "text/plain" }] });
+  await send("kept.txt");
+  await agent.say("/new");
+  writeFiles(folder, { "stray.txt": "" });
+  for (const name of readdirSync(folder)) if (name !== "new.txt") utimesSync(join(folder, name), 1, 1);
+  await agent.restart();
+  await expect.poll(names).toEqual(["kept.txt", "new.txt"]);
+
+  await send("private.txt");
+  await agent.say("/retry");
+  await agent.cli("sessions", "delete", (await agent.cli("sessions", "--json")).json()[0].id);
+  expect(names()).toEqual(["kept.txt", "new.txt"]);
+  expect(JSON.stringify(agent.rows("select * from inbox"))).not.toContain("private");
 });

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { denyingRule } from "../../src/agent/workspace/deny.ts";
-import { makeFolder } from "../support/talaria.ts";
+import { makeFolder, run } from "../support/talaria.ts";
 import { sleeper, startWorkspace } from "../support/workspace.ts";
 
 const start = (config, options) =>
@@ -93,8 +93,20 @@ test.runIf(process.platform === "linux")("nothing outlives its command, /stop, o
   await expect.poll(count).toBe(0);
 
   await agent.call("terminal", { command: `${command} & ${command}`, background: true });
+  await agent.begin("terminal", { command, background: true });
+  await expect.poll(count).toBe(3);
+  expect(await agent.say("/stop")).toBe("Stopped. Background processes ended: 1.");
   await expect.poll(count).toBe(2);
   await agent.process.stop("SIGKILL");
+  await expect.poll(count).toBe(0);
+});
+
+test.runIf(process.platform === "linux")("what a job leaves in the background ends at a run's time limit", async () => {
+  const agent = await start({ ...ALLOWED, cron: { run_timeout_seconds: 4 } });
+  const { command, count } = sleeper();
+  agent.wanted = ["terminal", { command, background: true }];
+  await run(agent.home, ["cron", "create", "in 1s", "Go"]);
+  await expect.poll(count).toBe(1);
   await expect.poll(count).toBe(0);
 });
 

@@ -116,6 +116,15 @@ export class Terminal {
     return { text };
   }
 
+  /** Ends the background processes of a conversation, and counts them. */
+  stop(conversation: string): number {
+    const running = [...this.#background.values()].filter(
+      (entry) => entry.conversation === conversation && entry.command.ending === undefined,
+    );
+    for (const { command } of running) command.stop("Stopped by the person.");
+    return running.length;
+  }
+
   close(): void {
     for (const { command } of this.#background.values()) command.stop("Stopped with Talaria.");
   }
@@ -160,7 +169,7 @@ function launch(
   asked: z.output<typeof Run>,
   sandbox: string | undefined,
   reach: Reach,
-  { runtime, config }: Turn,
+  { runtime, config, origin }: Turn,
 ): Command {
   const bounds = boundsOf(runtime.home, config);
   const folder = locate(bounds, asked.workdir);
@@ -169,12 +178,14 @@ function launch(
   const passed = Object.fromEntries(config.terminal.env_passthrough.map((name) => [name, runtime.env[name]]));
   const base = sandbox ? { ...SANDBOX_VARIABLES, LANG: "C.UTF-8" } : baseEnvironment();
   const around = sandbox ? [sandbox, ...sandboxArguments(runtime.home, bounds, folder, reach === "network")] : [];
+  // Nobody can reach a run's conversation again, so what a recurring job left would pile up.
+  const runSeconds = origin.address.channel === "cron" ? config.cron.run_timeout_seconds : 0;
   return new Command({
     words: [...around, SHELL, "-c", asked.command],
     folder: sandbox ? "/" : folder,
     env: { ...base, TERM: "dumb", TZ: config.timezone, ...passed },
     seconds: asked.background
-      ? Math.min(asked.timeout || Infinity, MAX_BACKGROUND_SECONDS)
+      ? Math.min(asked.timeout || Infinity, runSeconds || Infinity, MAX_BACKGROUND_SECONDS)
       : foregroundSeconds(asked.timeout, config),
     takesInput: asked.background,
     keptBytes: config.tool_output.max_bytes,

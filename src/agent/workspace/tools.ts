@@ -56,10 +56,14 @@ const fileTools: Tool[] = [
 
 export function workspaceTools(config: () => Config): {
   toolsets: Record<"file" | "terminal", () => Tool[]>;
-  close: () => Promise<void>;
+  stop: (conversation: string) => number;
+  close: () => void;
 } {
-  let opened: Promise<Terminal> | undefined;
-  const terminal = (): Promise<Terminal> => (opened ??= import("./terminal.ts").then(({ Terminal }) => new Terminal()));
+  let opened: Terminal | undefined;
+  async function terminal(): Promise<Terminal> {
+    const { Terminal } = await import("./terminal.ts");
+    return (opened ??= new Terminal());
+  }
   const terminalTools: Tool[] = [
     {
       schema: schemaOf(
@@ -91,6 +95,7 @@ export function workspaceTools(config: () => Config): {
   const ifLocal = (tools: Tool[]) => (): Tool[] => (config().terminal.backend === "local" ? tools : []);
   return {
     toolsets: { file: ifLocal(fileTools), terminal: ifLocal(terminalTools) },
-    close: async () => (await opened)?.close(),
+    stop: (conversation) => opened?.stop(conversation) ?? 0,
+    close: () => opened?.close(),
   };
 }

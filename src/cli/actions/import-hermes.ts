@@ -2,17 +2,14 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { importHermes } from "../../hermes/import.ts";
 import { expandTilde } from "../../runtime/files.ts";
-import { print, printJson, say } from "../output.ts";
+import { occasionalProgress, print, printJson, say } from "../output.ts";
 import { startRuntime } from "../start.ts";
-
-const PROGRESS_EVERY = 10_000;
 
 export async function run(command: Command): Promise<void> {
   const [folder] = command.processedArgs as [string];
   const { dryRun = false, json } = command.opts<{ dryRun?: boolean; json?: boolean }>();
   const runtime = startRuntime(command);
-  const onProgress = (done: number, total: number): void =>
-    void (done % PROGRESS_EVERY === 0 && say(`Read ${done} of ${total} messages.`));
+  const onProgress = occasionalProgress();
   const imported = await importHermes({ runtime, source: resolve(expandTilde(folder)), dryRun, onProgress });
   if (imported.failed) process.exitCode = 1;
   if (json) return printJson(imported);

@@ -5,10 +5,8 @@ import type { ArchivedMessage } from "../../gateway/sessions/archive.ts";
 import { dropIndex, updateIndex, type History } from "../../gateway/sessions/search-index.ts";
 import { searchSessions } from "../../gateway/sessions/search.ts";
 import { TalariaError } from "../../runtime/errors.ts";
-import { badUsage, print, printJson, printTable, say, sayProgress, shownTime } from "../output.ts";
+import { badUsage, occasionalProgress, print, printJson, printTable, say, shownTime } from "../output.ts";
 import { withHistory } from "../with-history.ts";
-
-const PROGRESS_MS = 2000;
 
 export const list = withHistory(async ({ db, config }, command) => {
   const { source, limit, json } = command.opts<{ source?: string; limit: number; json?: boolean }>();
@@ -91,10 +89,6 @@ export const reindex = withHistory(async (history) => {
 });
 
 async function updateWithProgress(history: History): Promise<void> {
-  let shownAt = performance.now();
-  await updateIndex(history, (done) => {
-    if (performance.now() - shownAt < PROGRESS_MS) return;
-    shownAt = performance.now();
-    sayProgress({ ...done, message: "messages indexed" });
-  });
+  const tell = occasionalProgress();
+  await updateIndex(history, (done) => tell({ ...done, message: "messages indexed" }));
 }

@@ -8,13 +8,20 @@ import type { ChatCommand, Done, Invocation } from "./command.ts";
 export const controlCommands: ChatCommand[] = [
   {
     name: "stop",
-    description: "Stop the running turn",
-    async run({ message, seq, lanes }) {
+    description: "Stop the running turn and its background processes",
+    async run({ message, seq, lanes, services }) {
       const running = lanes.running(message.conversation);
-      if (!running || running.seq > seq) return { text: "Nothing is running." };
+      const ended = services.stopBackground(message.conversation);
+      const isRunning = running !== undefined && running.seq <= seq;
+      if (!isRunning && ended === 0) return { text: "Nothing is running." };
       const waiting = lanes.waiting(message.conversation).length;
-      lanes.stop(message.conversation);
-      return { text: waiting === 0 ? "Stopped." : `Stopped. Messages that were waiting come next: ${waiting}.` };
+      if (isRunning) lanes.stop(message.conversation);
+      const facts = [
+        "Stopped.",
+        ended > 0 && `Background processes ended: ${ended}.`,
+        waiting > 0 && `Messages that were waiting come next: ${waiting}.`,
+      ];
+      return { text: facts.filter(Boolean).join(" ") };
     },
   },
   {

@@ -2,8 +2,10 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import type { StoredMessage } from "../../agent/transcript.ts";
 import { TalariaError } from "../../runtime/errors.ts";
+import { forgetFinishedChildren } from "../delegation/child-transcript.ts";
 import type { Db } from "../schema.ts";
 import { dropIndex, type History } from "./search-index.ts";
+import { filesInUse, removeUnusedFiles } from "./unused-files.ts";
 
 const DAY_MS = 86_400_000;
 /** Conversations deleted in one transaction. A turn that wants to write waits for no more than that. */
@@ -72,10 +74,12 @@ export function daysAgo(now: number, days: number): number {
   return now - days * DAY_MS;
 }
 
-/** Deletes conversations, except any that has a turn under way, and returns how many. */
-export async function deleteSessions({ runtime, db, signal }: History, sessions: Session[]): Promise<number> {
+/** Deletes conversations with their files, except any that has a turn under way, and returns how many. */
+export async function deleteSessions(history: History, sessions: Session[]): Promise<number> {
+  const { runtime, db, signal } = history;
   let deleted = 0;
   if (sessions.length === 0) return deleted;
+  const files = await filesInUse(history);
   await dropIndex(runtime, async () => {
     for (let start = 0; start < sessions.length && !signal?.aborted; start += BATCH) {
       await db.transaction().execute(async (trx) => {
@@ -84,9 +88,23 @@ export async function deleteSessions({ runtime, db, signal }: History, sessions:
       await breathe();
     }
   });
+  await forgetLeftovers(db);
+  await removeUnusedFiles(history, files);
+  return deleted;
+}
+
+async function forgetLeftovers(db: Db): Promise<void> {
+  // Commands, and messages that joined another's turn. The keys stay, as in `deleteOne`.
+  await db
+    .updateTable("inbox")
+    .set({ message: "{}" })
+    .where("outcome", "is not", null)
+    .where("message", "!=", "{}")
+    .where("key", "not in", db.selectFrom("messages").select("turn"))
+    .execute();
+  await forgetFinishedChildren(db);
   const inUse = db.selectFrom("conversations").select("briefing").where("briefing", "is not", null);
   await db.deleteFrom("briefings").where("digest", "not in", inUse).execute();
-  return deleted;
 }
 
 async function deleteOne(trx: Db, id: string): Promise<boolean> {

@@ -1,21 +1,25 @@
 import type { FeatureParts } from "../feature.ts";
+import { removeUnusedFiles } from "./unused-files.ts";
 
 const DAY_MS = 86_400_000;
 
-/** With `sessions.auto_prune`, deletes old conversations at the start and then daily. Returns how to stop. */
+/** At the start and then daily, deletes unused files, and with `auto_prune` old conversations. Returns how to stop. */
 export function keepPruning({ runtime, db, config }: FeatureParts): () => Promise<void> {
   const stopping = new AbortController();
 
   async function prune(): Promise<void> {
     const { auto_prune, retention_days } = config().sessions;
-    if (!auto_prune) return;
+    const history = { runtime, db, signal: stopping.signal };
     try {
-      const { daysAgo, deleteSessions, listSessions } = await import("./archive.ts");
-      const old = await listSessions(db, { before: daysAgo(runtime.now(), retention_days) });
-      const count = await deleteSessions({ runtime, db, signal: stopping.signal }, old);
-      if (count > 0) runtime.log.info({ count }, "Old conversations were deleted.");
+      if (auto_prune) {
+        const { daysAgo, deleteSessions, listSessions } = await import("./archive.ts");
+        const old = await listSessions(db, { before: daysAgo(runtime.now(), retention_days) });
+        const count = await deleteSessions(history, old);
+        if (count > 0) runtime.log.info({ count }, "Old conversations were deleted.");
+      }
+      await removeUnusedFiles(history);
     } catch (error) {
-      runtime.log.warn({ error }, "Old conversations could not be deleted.");
+      if (!stopping.signal.aborted) runtime.log.warn({ error }, "Old conversations or files could not be deleted.");
     }
   }
 
