@@ -33,7 +33,6 @@ function addIntegrationCommands(hub: Command): void {
     .option("--base-url <url>", "where an API answers, if its description does not say")
     .option("--env <variable>", "give a command NAME=value", collect)
     .addOption(jsonOption())
-    .showHelpAfterError("(A server's command goes after --, as in: talaria hub add NAME -- npx -y PACKAGE)")
     .action(lazy(actions, "add"));
   hub
     .command("presets [name]")
