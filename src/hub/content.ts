@@ -6,6 +6,7 @@ import type {
   ServerCapabilities,
   ServerNotification,
 } from "@modelcontextprotocol/client";
+import { withApprovalsUnder } from "../mcp/governance.ts";
 import { RPC, RpcError } from "../mcp/rpc-error.ts";
 import type { CallContext, ContentMethod } from "../mcp/service.ts";
 import { codeOf } from "../runtime/errors.ts";
@@ -181,7 +182,8 @@ export class Content {
   }
 
   #forward(source: ContentSource, kind: Kind, request: ContentRequest): Promise<JsonObject> {
-    const { method, params, context } = request;
+    const { method, params } = request;
+    const context = withApprovalsUnder(source.name, request.context);
     return this.#audited(source, kind, request, async () => (await source.server()).request(method, params, context));
   }
 

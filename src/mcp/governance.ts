@@ -2,7 +2,7 @@
 // elicitation that any client can show.
 import type { ServerCapabilities } from "@modelcontextprotocol/client";
 import { isObject, type JsonObject } from "../runtime/json.ts";
-import type { ElicitRequestParams, ElicitResult } from "./service.ts";
+import type { CallContext, ElicitRequestParams, ElicitResult } from "./service.ts";
 
 const GOVERNS = "talaria/governs";
 const APPROVAL = "talaria/approval";
@@ -42,6 +42,25 @@ export function approvalIn(request: ElicitRequestParams): Approval | undefined {
   const approval = request._meta?.[APPROVAL];
   const isWhole = isObject(approval) && typeof approval.id === "string" && typeof approval.tool === "string";
   return isWhole && isObject(approval.arguments) ? (approval as unknown as Approval) : undefined;
+}
+
+/**
+ * The context for a hub's upstream. One that is itself a hub asks for approvals too, and these are put under its name,
+ * so that a person's answer is never taken for one about another integration's tool.
+ */
+export function withApprovalsUnder(integration: string, context: CallContext): CallContext {
+  const { elicit } = context;
+  if (!elicit) return context;
+  return {
+    ...context,
+    elicit(request, options) {
+      const approval = approvalIn(request);
+      return elicit(
+        approval ? approvalRequest({ ...approval, tool: `${integration}.${approval.tool}` }) : request,
+        options,
+      );
+    },
+  };
 }
 
 /** Undefined means that nobody answered, and the approval stays open. */

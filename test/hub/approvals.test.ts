@@ -185,3 +185,17 @@ test("a tool that ceased to be read-only while the hub was away asks at its very
   expect(refused.json()._meta["talaria/error"].code).toBe("approval_required");
   expect(bank.calls).toEqual([]);
 });
+
+test("an approval that an upstream hub asks for is shown under that integration's name", async () => {
+  const { bank, hub: inner } = await bankHub();
+  const branch = { url: inner.urlOf(), headers: { Authorization: `Bearer ${await inner.token()}` } };
+  const outer = await startHub(hubFile({ branch }, { policies: [{ match: "*", action: "allow" }] }));
+  const asked = [];
+  const client = await outer.connect("default", {
+    elicit: (request) => (asked.push(request._meta["talaria/approval"].tool), { action: "accept", content: {} }),
+  });
+
+  expect(textOf(await client.callTool({ ...TRANSFER, name: "branch_bank_transfer" }))).toBe("5 to ann");
+  expect(asked).toEqual(["branch.bank.transfer"]);
+  expect(bank.calls).toHaveLength(1);
+});

@@ -148,10 +148,20 @@ describe("direct names", () => {
   }
 
   test("are valid for models, unique, and the same in any order", () => {
-    const paths = ["a.b_c", "a_b.c", "a.b.c", "a.é", "a.è", `a.${"x".repeat(90)}1`, `a.${"x".repeat(90)}2`, "a.plain"];
+    const paths = [
+      "a.b_c",
+      "a_b.c",
+      "a.b.c",
+      "a.é",
+      "a.è",
+      `a.${"x".repeat(90)}1`,
+      `a.${"x".repeat(90)}2`,
+      "a.plain",
+      "1password.get",
+    ];
     const names = namesFor(paths);
     expect(Object.keys(names)).toEqual(paths);
-    for (const name of Object.values(names)) expect(name).toMatch(/^[\w-]{1,64}$/);
+    for (const name of Object.values(names)) expect(name).toMatch(/^[A-Za-z_][\w-]{0,63}$/);
     expect(namesFor(paths.toReversed())).toEqual(names);
     expect(names["a.plain"]).toBe("a_plain");
   });

@@ -3,7 +3,11 @@ import type { ToolEntry } from "../integration.ts";
 
 /** What model APIs accept. */
 const MAX_LENGTH = 64;
-const INVALID = /[^A-Za-z0-9_-]/g;
+
+/** Some model APIs also want a letter or `_` first. */
+export function validName(text: string): string {
+  return text.replace(/[^\w-]/g, "_").replace(/^(?=[\d-])/, "_");
+}
 
 /**
  * A name for each tool. One that is too long, or that several tools would share, ends in a digest of its path, so that
@@ -13,10 +17,10 @@ export function directNames<Entry extends Pick<ToolEntry, "path" | "integration"
   tools: readonly Entry[],
   prefix: boolean,
 ): Map<string, Entry> {
-  const prefixed = (tool: Entry): string => `${tool.integration}_${tool.name}`.replace(INVALID, "_");
+  const prefixed = (tool: Entry): string => validName(`${tool.integration}_${tool.name}`);
   const digested = (tool: Entry): string =>
     `${prefixed(tool).slice(0, MAX_LENGTH - 9)}_${hash("sha256", tool.path).slice(0, 8)}`;
-  const schemes = prefix ? [prefixed] : [(tool: Entry): string => tool.name.replace(INVALID, "_"), prefixed];
+  const schemes = prefix ? [prefixed] : [(tool: Entry): string => validName(tool.name), prefixed];
 
   const names = new Map<Entry, string>();
   for (const scheme of schemes) {

@@ -2,7 +2,7 @@ import type { Tool } from "../../mcp/service.ts";
 import { resultOf } from "../outcome.ts";
 import { withDefinitions } from "../schema/refs.ts";
 import type { Member, Toolkit } from "../toolkit.ts";
-import { directNames } from "./direct-names.ts";
+import { directNames, validName } from "./direct-names.ts";
 import type { Surface } from "./surface.ts";
 
 /** Every visible tool under a name of its own. */
@@ -15,8 +15,8 @@ export async function directSurface(toolkit: Toolkit): Promise<Surface> {
   /** A name that is not listed still goes to the policy point, which says why and records it. */
   function pathOfUnlisted(name: string): string {
     const blocked = toolkit.members().filter((tool) => !toolkit.find(tool.path));
-    const owner = toolkit.integrations().findLast((integration) => name.startsWith(`${integration.name}_`));
-    const guess = owner && prefix ? `${owner.name}.${name.slice(owner.name.length + 1)}` : name;
+    const owner = toolkit.integrations().findLast((integration) => name.startsWith(`${validName(integration.name)}_`));
+    const guess = owner && prefix ? `${owner.name}.${name.slice(validName(owner.name).length + 1)}` : name;
     return directNames(blocked, prefix).get(name)?.path ?? guess;
   }
 

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { McpServerSettings } from "../../config/mcp-servers.ts";
 import { oauthAuthorization } from "../../mcp/client/authorization.ts";
 import { Connection } from "../../mcp/client/connection.ts";
+import { withApprovalsUnder } from "../../mcp/governance.ts";
 import { codeOf } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import { withAliases } from "../executor/aliases.ts";
@@ -54,7 +55,7 @@ export function mcpSource(parts: IntegrationParts, integration: Integration, fil
     check: (tool, args) => checkArguments(tool.inputSchema, args),
     async call(tool, args, context) {
       try {
-        return withoutApiMark(await connection.callTool(tool.name, args, context, tool));
+        return withoutApiMark(await connection.callTool(tool.name, args, withApprovalsUnder(name, context), tool));
       } catch (error) {
         if (codeOf(error) !== "tool_changed") throw error;
         // The call is judged again on the stored tools. Either list may be the older, as other processes store theirs too.
