@@ -55,6 +55,7 @@ describe.skipIf(!TEST_DATA)("presets on real descriptions", () => {
       expect.arrayContaining([
         "git.getApiGitStacksIdWebhook",
         "git.getApiGitWebhookId",
+        "environments.getApiEnvironments",
         "containers.getApiContainersId",
         "containers.getApiContainersIdInspect",
         "containers.getApiContainersIdFilesContent",
@@ -112,6 +113,8 @@ describe.skipIf(!TEST_DATA)("presets on real descriptions", () => {
     const home = presetHome();
     expect(await home.refusal("pelican", { url: api.url, api_key: "a-wrong-key" })).toContain("401");
     await home.add("pelican", { url: api.url, api_key: KEY });
+    expect((await home.call("pelican.base.apiClientIndex")).text).toMatch(/^approval_required/);
+    await home.hub("policy", "add", "pelican.base.*", "allow");
     expect((await home.call("pelican.base.apiClientIndex", { per_page: "5" })).text).toContain('"per_page":5');
     const admin = { name: "admin", url: api.url, api: "application", api_key: KEY };
     expect(await home.refusal("pelican", admin)).toMatch(/403[^]*--spec/);
@@ -123,6 +126,8 @@ describe.skipIf(!TEST_DATA)("presets on real descriptions", () => {
     expect(ask).toEqual(
       expect.arrayContaining([
         "node.nodesNodeConfiguration",
+        "server.applicationServers",
+        "server.apiClientServerView",
         "serverFile.fileContents",
         "serverFile.serversFileUpload",
         "serverBackup.backupDownload",

@@ -12,8 +12,8 @@ integration:
   timeout: 600
 check: { tool: environments.getApiEnvironments }
 notes:
-  containers.getApiContainers: Give env, an id from environments.getApiEnvironments. Without it the list is empty.
-  stacks.getApiStacks: Give env, an id from environments.getApiEnvironments.
+  containers.getApiContainers: Give env, an id from dashboard.getApiDashboardStats. Without it the list is empty.
+  stacks.getApiStacks: Give env, an id from dashboard.getApiDashboardStats.
 policy:
   # Endless streams, and the steps of a browser's login.
   - {
@@ -42,4 +42,9 @@ policy:
       - backup.getApiBackupDestinationsId
       - "*Notifications*"
       - license.*
+      - debug.*
+      - backup.getApiBackupConfigs*
+      # Some versions return the host's TLS key and agent token with these.
+      - environments.getApiEnvironments
+      - environments.getApiEnvironmentsId
     action: ask

@@ -25,3 +25,6 @@ policy:
         "*NodeConfiguration",
       ]
     action: ask
+  # A server comes with its variables, such as an RCON password.
+  - match: [base.apiClientIndex, server.apiClientServerView, server.applicationServers*, mount.getServers]
+    action: ask
