@@ -4,7 +4,7 @@ import { readText } from "../runtime/files.ts";
 import { isObject } from "../runtime/json.ts";
 import type { Env, Runtime } from "../runtime/runtime.ts";
 import { namesSecret, type Secrets } from "../runtime/secrets.ts";
-import { agentKeys, zoneOfEnvironment } from "./agent.ts";
+import { agentKeys, timeZone, zoneOfEnvironment } from "./agent.ts";
 import { browserKeys, credentialsOfChrome } from "./browser.ts";
 import { cronKeys } from "./cron.ts";
 import { section } from "./fields.ts";
@@ -51,6 +51,12 @@ export function loadConfig({ home, env, secrets }: Runtime): Config {
   registerSecrets(secrets, config);
   registerSecrets(secrets, credentialsOfChrome(config));
   return config;
+}
+
+/** The `timezone` alone, for a process that no other key concerns. */
+export function loadTimezone({ home, env }: Runtime): string | undefined {
+  const file = new YamlFile(configPath(home), readText(configPath(home)) ?? "");
+  return zoneOfEnvironment(env) ?? file.parse(section({ timezone: timeZone.optional() }), file.data(env)).timezone;
 }
 
 /** Throws `config_invalid`, with the file, the line and the cause of each fault. */

@@ -33,7 +33,7 @@ export function flagOf(setting: string): string {
   return `--${setting.replaceAll("_", "-")}`;
 }
 
-const ZONE = { about: "the time zone of results, such as Europe/Paris (default: this machine's)" };
+const ZONE = { about: "the time zone of results, such as Europe/Paris (default: config.yaml's, else this machine's)" };
 
 export const SERVERS: Record<string, Entry> = {
   documents: server({
@@ -57,7 +57,9 @@ export const SERVERS: Record<string, Entry> = {
     about: "the events of an iCalendar file or URL",
     settings: {
       ics: { about: "the calendar: a file, or an https or webcal URL", required: true, secret: "url" },
-      zone: { about: "the time zone of days and results (default: the calendar's, else this machine's)" },
+      zone: {
+        about: "the time zone of days and results (default: the calendar's, else config.yaml's or this machine's)",
+      },
       refresh: { about: "seconds for which a URL's copy is used before it is fetched again", default: "300" },
       ignore: { about: "comma-separated words: an event whose title holds one is not a class, and takes up no time" },
     },

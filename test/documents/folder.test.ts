@@ -142,6 +142,23 @@ test("keeps the index while the folder, or one inside it, is missing or unmounte
   expect(await server.call("refresh")).toMatchObject({ documents: 1, removed: 1 });
 });
 
+test("replaces a long document whole, and drops it although it is the last", async () => {
+  const long = (word, count) => Array.from({ length: count }, (_, n) => `# ${word}\n${word}${n + 1}\n`).join("");
+  const source = makeFolder({ "long.md": long("old", 1700) });
+  const server = await startDocuments({ source });
+  expect(server.first).toMatchObject({ added: 1, passages: 1700 });
+
+  writeFiles(source, { "long.md": long("new", 1001) });
+  expect(await server.call("refresh")).toMatchObject({ updated: 1, passages: 1001 });
+  expect(await server.paths("old")).toEqual([]);
+  for (const passage of [1, 500, 501, 1001])
+    expect((await server.call("search", { query: `new${passage}` })).results[0]).toMatchObject({ passage });
+
+  rmSync(join(source, "long.md"));
+  expect(await server.call("refresh")).toMatchObject({ removed: 1, documents: 0, passages: 0 });
+  expect(await server.paths("new")).toEqual([]);
+});
+
 test("reports each bad file and indexes the rest", async () => {
   const source = makeFolder({
     "binary.txt": Buffer.from([1, 0, 2]),

@@ -34,6 +34,13 @@ test("indexes the spaces of every page, and downloads only what changed", async 
   expect(await server.paths("apple OR banana OR orange")).toEqual(["Marie/b.txt"]);
 });
 
+test("drops the last documents of a space", async () => {
+  const files = { "a.txt": "apple", "b.txt": "banana" };
+  const server = await startDocuments((await ocisWith([{ name: "Lab", files }])).settings);
+  for (const name of Object.keys(files)) delete files[name];
+  expect(await server.call("refresh")).toMatchObject({ removed: 2, documents: 0 });
+});
+
 test("reads only the chosen spaces, and says which one is missing", async () => {
   const spaces = ["Lab", "Private"].map((name) => ({ name, files: { "a.txt": name } }));
   const { ocis, settings } = await ocisWith(spaces, "lab, Typo");

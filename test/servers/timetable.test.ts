@@ -124,6 +124,26 @@ test("finds the first class and the free time, and says when the calendar does n
   expect((await timetable.failure("events", { form: "2027-03-01" })).message).toContain("no argument form");
 });
 
+test("a class that only its title cancels is not the first, and takes up no time", async () => {
+  const off = ["Cours annulé : SVT", "Canceled: Maths", "[ANNULÉ] Droit", "Annulation : Anglais"];
+  const timetable = await startTimetable(
+    calendar(...off.map((title) => lesson(title, "20270301T0800")), lesson("Annulation des contrats", "20270301T1000")),
+  );
+  const { event: first, cancelled } = await timetable.call("first_class", { day: "2027-03-01" });
+  expect(first.start).toBe("2027-03-01T10:00:00+01:00");
+  expect(cancelled.map(({ title }) => title)).toEqual(off);
+  expect((await timetable.call("free_slots", { from: "2027-03-01" })).slots[0].minutes).toBe(120);
+});
+
+test("a time with no zone is on the owner's clocks, whatever the machine's and an invitation's are", async () => {
+  const abroad = "BEGIN:VTIMEZONE\nTZID:America/New_York\nEND:VTIMEZONE";
+  const maths = event("Maths", "DTSTART:20270301T080000");
+  const home = makeFolder({ "week.ics": calendar(maths), "config.yaml": "timezone: Europe/Paris" });
+  const byConfig = await startServer("timetable", { ics: "week.ics" }, { home });
+  for (const server of [byConfig, await startTimetable(calendar(abroad, maths))])
+    expect((await server.call("first_class", { day: "2027-03-01" })).event.start).toBe("2027-03-01T08:00:00+01:00");
+});
+
 test("tells what changed since the last look, across a restart and whatever happens to UIDs", async () => {
   const week = (...lines) => lesson("Maths", "20270301T0800", "RRULE:FREQ=WEEKLY;COUNT=3", ...lines);
   const first = await startTimetable(

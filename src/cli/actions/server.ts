@@ -20,6 +20,7 @@ export async function serve(command: Command): Promise<void> {
   const { http: port, host, publicUrl } = command.opts<Omit<ListenOptions, "port"> & { http?: number }>();
   const runtime = startRuntime(command, port === undefined ? "warn" : "info");
   const settings = readSettings(command, entry, runtime);
+  if ("zone" in settings && !settings.zone) await adoptTimezone(runtime);
   await using stack = new AsyncDisposableStack();
 
   const server = stack.adopt(await (await entry.load()).open(settings, runtime), (opened) => opened.close?.());
@@ -36,6 +37,12 @@ export async function serve(command: Command): Promise<void> {
   stack.defer(() => listener.close());
   runtime.log.info(`The ${name} server is ready at ${listener.url}/mcp`);
   await stopped;
+}
+
+/** A container's clocks are in UTC, and "08:00" means its owner's. */
+async function adoptTimezone(runtime: Runtime): Promise<void> {
+  const zone = (await import("../../config/load.ts")).loadTimezone(runtime);
+  if (zone) process.env.TZ = zone;
 }
 
 /** A flag comes first. The process's own variable beats the home's `.env`, since it is how a hub sets up each child. */

@@ -5,7 +5,7 @@ settings:
   api_key: { about: the API key, required: true, secret: true }
   api_url: { about: another address for the three APIs, type: url }
   language: { about: "the language of names and directions, such as fr" }
-  zone: { about: "the time zone of results, if not this machine's" }
+  zone: { about: "the time zone of results, if not config.yaml's or this machine's" }
 check: { tool: geocode, arguments: { address: Paris } }
 policy:
   # Each call is billed, so a model that loops must not run up the bill.

@@ -6,5 +6,5 @@ settings:
   token: { about: the key of the mobile web service, secret: true, ask: true, unless: username }
   username: { about: your user name, ask: true, unless: token }
   password: { about: your password, secret: true, ask: true, unless: token }
-  zone: { about: "the time zone of results, if not this machine's" }
+  zone: { about: "the time zone of results, if not config.yaml's or this machine's" }
 check: { tool: courses }

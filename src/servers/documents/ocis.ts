@@ -32,7 +32,8 @@ export function ocisSource(base: string, account: Account, chosen: string[]): So
     spaces = new Map(drives.map((drive) => [folderOf(drive, drives), open(drive)]));
     const found = [...spaces.keys()].map((name): Entry => ({ kind: "folder", name }));
     const lost = missing.map((name): Entry => ({ kind: "unavailable", name, problem: `No such space. ${known}` }));
-    return { entries: [...found, ...lost] };
+    // oCIS keeps its spaces and their files in one store, so a space that it lists as empty is so.
+    return { entries: [...found, ...lost], identity: base };
   }
 
   function locate(path: string): [space: Source | undefined, inside: string] {

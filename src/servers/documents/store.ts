@@ -42,8 +42,15 @@ export interface IndexedPassage extends Passage {
   terms: { title: string; text: string };
 }
 
-/** Without `passages`, the file keeps those that it has. */
-export type Change = { file: StoredFile; passages?: IndexedPassage[] } | { removed: string };
+export interface Update {
+  file: StoredFile;
+  /** Without these, the file keeps those that it has. */
+  passages?: IndexedPassage[];
+  /** How many passages the earlier parts of this version had. */
+  after?: number;
+}
+
+export type Change = Update | { removed: string };
 
 export interface Problem {
   path: string;
@@ -120,7 +127,7 @@ export class Store {
     this.together(() => {
       for (const change of changes) {
         if ("removed" in change) this.#remove(change.removed);
-        else this.#put(change.file, change.passages);
+        else this.#put(change);
       }
     });
   }
@@ -135,11 +142,12 @@ export class Store {
     this.run("delete from files where path = ?", path);
   }
 
-  #put({ path, version, digest, url, modified, problem }: StoredFile, passages?: IndexedPassage[]): void {
-    if (passages) this.#remove(path);
+  #put({ file, passages, after = 0 }: Update): void {
+    const { path, version, digest, url, modified, problem } = file;
+    if (passages && after === 0) this.#remove(path);
     this.run("replace into files values (?, ?, ?, ?, ?, ?)", path, version, digest, url, modified, problem);
     for (const [index, { key, page, line, heading, text, terms }] of (passages ?? []).entries()) {
-      const values = [path, index + 1, key, page ?? null, line ?? null, heading ?? null, text];
+      const values = [path, after + index + 1, key, page ?? null, line ?? null, heading ?? null, text];
       const id = this.run("insert into passages values (null, ?, ?, ?, ?, ?, ?, ?)", ...values);
       this.run("insert into words (rowid, title, text) values (?, ?, ?)", BigInt(id), terms.title, terms.text);
     }

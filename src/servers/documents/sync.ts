@@ -6,7 +6,7 @@ import { termsIn } from "../../search/terms.ts";
 import { isPlain, textOf } from "./formats.ts";
 import { passagesOf } from "./passages.ts";
 import { lineageOf, MAX_FILE_BYTES, tooLarge, type Source } from "./source.ts";
-import type { Change, IndexedPassage, Problem, Store, StoredFile } from "./store.ts";
+import type { Change, IndexedPassage, Problem, Store, StoredFile, Update } from "./store.ts";
 import { forEachPath, walk, type FileEntry, type Found } from "./walk.ts";
 
 /** Changes are saved together, but soon enough for a search to see them and small enough not to hold it up. */
@@ -38,7 +38,9 @@ export async function sync(run: Run): Promise<Problem[]> {
   const gone = [...stored.keys()].filter(
     (path) => !found.files.has(path) && !lineageOf(path).some((at) => kept.has(at)),
   );
-  if (found.files.size === 0 && gone.length > 0) {
+  // A source with no identity cannot show that it is unmounted, so only its last document is taken to be deleted.
+  const isInDoubt = found.identities.has("") ? kept.has("") : gone.length > 1;
+  if (found.files.size === 0 && gone.length > 0 && isInDoubt) {
     throw new TalariaError("source_empty", "The source shows no documents at all. It may be unmounted.", {
       hint: "If it was emptied on purpose, the old ones leave the index once it holds a document again.",
     });
@@ -58,14 +60,14 @@ export async function sync(run: Run): Promise<Problem[]> {
     run.progress.done++;
     const change = await changeOf(run, path, found.files.get(path)!, stored.get(path));
     if (change.passages && !change.file.problem) changed[stored.has(path) ? "updated" : "added"]++;
-    batch.add(change);
+    batch.add(await saveBulk(store, change));
   });
   return [...unknown, ...failures];
 }
 
 /** An unmounted disk leaves an empty folder in its place, with another identity. */
 function unmountedFolders(store: Store, { files, identities }: Found): Problem[] {
-  const filled = new Set([...files.keys()].flatMap(lineageOf));
+  const filled = new Set([...files.keys()].flatMap((path) => ["", ...lineageOf(path)]));
   const replaced = (store.note("folders") ?? []).filter(
     ([path, identity]) => !filled.has(path) && (identities.get(path) ?? identity) !== identity,
   );
@@ -81,7 +83,7 @@ async function changeOf(
   path: string,
   { size, version, modified }: FileEntry,
   before: StoredFile | undefined,
-): Promise<Extract<Change, { file: StoredFile }>> {
+): Promise<Update> {
   const url = source.urlOf(path) ?? null;
   const file: StoredFile = {
     path,
@@ -116,6 +118,20 @@ async function passagesIn(path: string, bytes: Buffer, signal: AbortSignal): Pro
     if (passages.length % 100 === 0) await breathe();
   }
   return passages;
+}
+
+/**
+ * Saves a long document a batch at a time, and returns its last part. Until that is saved too the file has no version,
+ * so a run that stops here reads it again.
+ */
+async function saveBulk(store: Store, { file, passages }: Update): Promise<Update> {
+  const unfinished = { ...file, version: null, digest: null };
+  let after = 0;
+  for (; passages && after + BATCH.rows < passages.length; after += BATCH.rows) {
+    store.apply([{ file: unfinished, passages: passages.slice(after, after + BATCH.rows), after }]);
+    await breathe();
+  }
+  return { file, passages: passages?.slice(after), after };
 }
 
 /** What is left is saved however the run ends. */

@@ -72,7 +72,9 @@ export async function parseCalendar(bytes: Buffer, chosenZone: string | undefine
   );
   const homeZone = named.map(zoneNamed).find((name) => name !== undefined && !/(^|\/)(UTC|GMT)$/i.test(name));
   const zone = chosenZone ?? homeZone ?? hostZone();
-  const clocks = { named: clockFinder(root), floating: clockIn(homeZone ?? zone) };
+  // A VTIMEZONE may be there for one invitation from abroad, so it does not overrule the chosen zone.
+  const floating = clockIn(homeZone && zoneNamed(textOf(root, "x-wr-timezone")) === homeZone ? homeZone : zone);
+  const clocks = { named: clockFinder(root), floating };
   const calendar: Calendar = { zone, homeZone: homeZone ?? zone, events: [], problems: [] };
 
   for (const component of childrenOf(root, "vevent")) {

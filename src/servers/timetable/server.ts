@@ -30,12 +30,14 @@ interface View {
   now: number;
   /** `remarks` goes in the result: a stale copy, events that were left out, or a calendar that has run out. */
   between: (from: number, to: number) => { occurrences: Occurrence[]; remarks: object };
-  /** Has a time of day, and a title that the settings do not ignore. */
+  /** Has a time of day, and a title that neither calls it off nor is ignored by the settings. */
   isClass: (occurrence: Occurrence) => boolean;
 }
 
 const MAX_BYTES = 20 * 1024 * 1024;
 const MAX_CHANGES = 100;
+/** Outlook and school software often mark a cancellation in the title alone, as in "Cours annulé : Maths". */
+const CALLED_OFF = /^[^\p{L}]*(cancell?ed|(cours )?annulee?|annulation|prof\.? absent) *[:\])–-]/u;
 const FROM = z.string().default("today").describe("ISO time or date, or today or tomorrow");
 const TO = z.string().optional().describe("A date counts whole. Default: the end of the day of `from`");
 const HOUR = z.string().regex(/^(([01]\d|2[0-3]):[0-5]\d|24:00)$/, "write it like 08:00");
@@ -65,7 +67,8 @@ export function open(settings: Settings, runtime: Runtime): Server {
         const note = occurrences.length === 0 ? outsideNote(calendar, from, to) : undefined;
         return { occurrences, remarks: { stale, note, problems: summarise(problems) } };
       },
-      isClass: ({ isAllDay, event }) => !isAllDay && !ignored.some((words) => fold(event.title).includes(words)),
+      isClass: (one) =>
+        !one.isAllDay && !isCalledOff(one) && !ignored.some((words) => fold(one.event.title).includes(words)),
     };
   }
 
@@ -107,7 +110,7 @@ function firstClass(view: () => Promise<View>): ServerTool {
   return tool({
     name: "first_class",
     description:
-      "The first class that starts on a day, or null if there is none. All-day events, such as holidays, are listed apart.",
+      "The first class that starts on a day, or null if there is none. All-day events, such as holidays, and classes titled as cancelled are listed apart.",
     effect: "reads",
     input: { day: z.string().default("today").describe("ISO date, or today or tomorrow") },
     async run(args) {
@@ -116,7 +119,14 @@ function firstClass(view: () => Promise<View>): ServerTool {
       const [from, to] = rangeOf(day, day, zone, now);
       const { occurrences, remarks } = between(from, to);
       const first = occurrences.find((occurrence) => occurrence.start >= from && isClass(occurrence));
-      return { day, event: first ? show(first, zone) : null, ...allDay(occurrences, zone), ...remarks };
+      const cancelled = occurrences.filter(isCalledOff).slice(0, 100);
+      return {
+        day,
+        event: first ? show(first, zone) : null,
+        cancelled: cancelled.length > 0 ? cancelled.map((occurrence) => show(occurrence, zone)) : undefined,
+        ...allDay(occurrences, zone),
+        ...remarks,
+      };
     },
   });
 }
@@ -178,6 +188,10 @@ function changes(view: () => Promise<View>, looks: Looks): ServerTool {
       };
     },
   });
+}
+
+function isCalledOff({ event }: Occurrence): boolean {
+  return CALLED_OFF.test(fold(event.title));
 }
 
 function allDay(occurrences: Occurrence[], zone: string): object {
