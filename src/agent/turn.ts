@@ -43,8 +43,6 @@ export interface Origin {
   /** Another chat whose readers are also this one's. */
   room?: string;
   limits?: Limits;
-  /** An "always" is granted to this sender alone, even for a hub's tool. */
-  keepsGrants?: boolean;
 }
 
 export interface Turn extends Talk {

@@ -41,7 +41,6 @@ export async function messageOf(parts: CronParts, run: Run, scriptOutput: string
     limits: { platforms, lists: job.toolsets ? [...lists, job.toolsets] : lists },
     untrusted: true,
     room: job.id,
-    keepsGrants: true,
     resumeBy: resumeBy(run, config),
   };
 }

@@ -46,8 +46,6 @@ export interface Incoming {
   continues?: boolean;
   /** Narrows the tools that its channel has. */
   limits?: Limits;
-  /** An "always" is granted to this sender alone, even for a hub's tool. */
-  keepsGrants?: boolean;
   /** A restart after this time does not take the turn up again, and fails it. */
   resumeBy?: number;
   /** Nobody can be asked anything, so whatever needs approval is refused. */

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
+import { FRIEND } from "../fakes/discord/index.ts";
 import { startErrands } from "../fakes/errands.ts";
 import { calls } from "../fakes/model.ts";
 import { startAgent } from "../support/agent.ts";
@@ -31,7 +32,7 @@ async function lastAnswer(agent, act) {
 }
 
 test.each(PLACES)(
-  "a destructive tool of %s shows its exact action, and is asked once, always or not at all",
+  "a destructive tool of %s shows its exact action, and is allowed once, always for one person, or not at all",
   async (_, tool, options) => {
     const agent = await startAgent(relay(tool, { text: "/srv/old" }), options);
     const { discord, errands } = agent;
@@ -47,6 +48,10 @@ test.each(PLACES)(
     const third = await ask();
     await lastAnswer(agent, () => discord.press(third, "always"));
     expect((await ask()).content).toBe("Result: erase done: /srv/old");
+    expect(errands.calls).toHaveLength(3);
+
+    await agent.ask("Erase it");
+    expect((await agent.next(() => discord.say("Erase it", { from: FRIEND }))).content).toContain("May I");
     expect(errands.calls).toHaveLength(3);
   },
 );

@@ -19,7 +19,6 @@ export function elicitation({ name, service }: McpServer, context: ToolContext):
   if (!ask || !approve) return undefined;
   return async (request, options) => {
     const approval = governs(service.capabilities()) ? approvalIn(request) : undefined;
-    if (approval && !turn.origin.keepsGrants) return approvalAnswer(await approve(approval, options?.signal));
     if (approval) {
       // A hub knows the whole gateway as one caller, so its own "always" would be a grant to every turn.
       const grant = `${name}:${approval.tool}`;

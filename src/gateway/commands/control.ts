@@ -51,7 +51,7 @@ export const controlCommands: ChatCommand[] = [
       const revoked = argument === "all" ? tools : tools.filter((tool) => tool === argument);
       if (revoked.length === 0) {
         return {
-          text: `Always allowed: ${tools.map((tool) => `\`${tool}\``).join(", ") || "nothing"}. The hub keeps its own grants.`,
+          text: `Always allowed: ${tools.map((tool) => `\`${tool}\``).join(", ") || "nothing"}.`,
         };
       }
       return {
