@@ -205,7 +205,11 @@ test("a file goes with its conversation, and one that nothing refers to goes whe
 
   await send("private.txt");
   await agent.say("/retry");
+  await agent.say(doing(["clarify", { question: "Which?" }]));
+  expect(await agent.say("The private one")).toContain("Result");
   await agent.cli("sessions", "delete", (await agent.cli("sessions", "--json")).json()[0].id);
   expect(names()).toEqual(["kept.txt", "new.txt"]);
-  expect(JSON.stringify(agent.rows("select * from inbox"))).not.toContain("private");
+  expect(JSON.stringify(["inbox", "questions"].map((table) => agent.rows(`select * from ${table}`)))).not.toContain(
+    "private",
+  );
 });

@@ -83,7 +83,7 @@ export async function deleteSessions(history: History, sessions: Session[]): Pro
   await dropIndex(runtime, async () => {
     for (let start = 0; start < sessions.length && !signal?.aborted; start += BATCH) {
       await db.transaction().execute(async (trx) => {
-        for (const { id } of sessions.slice(start, start + BATCH)) if (await deleteOne(trx, id)) deleted++;
+        for (const session of sessions.slice(start, start + BATCH)) if (await deleteOne(trx, session)) deleted++;
       });
       await breathe();
     }
@@ -107,12 +107,17 @@ async function forgetLeftovers(db: Db): Promise<void> {
   await db.deleteFrom("briefings").where("digest", "not in", inUse).execute();
 }
 
-async function deleteOne(trx: Db, id: string): Promise<boolean> {
+async function deleteOne(trx: Db, { id, key, created_at, last_at }: Session): Promise<boolean> {
   const turns = trx.selectFrom("messages").select("turn").where("conversation_id", "=", id);
   const running = trx.selectFrom("inbox").select("key").where("key", "in", turns).where("outcome", "is", null);
   if (await running.where("lasting", "=", 1).executeTakeFirst()) return false;
   // The keys stay, so that a channel which catches up does not have these messages answered again.
   await trx.updateTable("inbox").set({ message: "{}" }).where("key", "in", turns).execute();
+  await trx
+    .deleteFrom("questions")
+    .where("conversation", "=", key)
+    .where((row) => row.between("created_at", created_at, last_at))
+    .execute();
   await trx.deleteFrom("messages").where("conversation_id", "=", id).execute();
   await trx.deleteFrom("conversations").where("id", "=", id).execute();
   return true;
