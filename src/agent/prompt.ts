@@ -3,6 +3,7 @@ import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "../config/load.ts";
 import { workspaceOf } from "../config/terminal.ts";
+import { explain } from "../runtime/errors.ts";
 import { readText } from "../runtime/files.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { shorten, withoutInvisible } from "../runtime/text.ts";
@@ -55,7 +56,13 @@ function part(title: string, text: string | undefined): string | undefined {
 /** A link is not followed: it could lead to a secret, or to a file that the agent writes without anyone being asked. */
 function workspaceInstructions({ runtime, config }: Setting): string | undefined {
   const path = join(workspaceOf(runtime.home, config), "AGENTS.md");
-  return lstatSync(path, { throwIfNoEntry: false })?.isFile() ? readText(path) : undefined;
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })?.isFile() ? readText(path) : undefined;
+  } catch (error) {
+    // A workspace that is out of reach must not keep the agent from answering.
+    runtime.log.warn(`The workspace cannot be read. Check terminal.cwd. ${explain(error)}`);
+    return undefined;
+  }
 }
 
 function skills({ runtime, config, platform, tools }: Setting): string {

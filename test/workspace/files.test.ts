@@ -117,6 +117,11 @@ test("a workspace that is the home itself gives way to its workspace folder", as
   expect(stdout + stderr).toContain("terminal.cwd: this folder holds Talaria's own files");
 });
 
+test("a workspace that is no folder fails the file tools, and not the turn", async () => {
+  const agent = await startWorkspace({ config: { terminal: { cwd: "notes.txt" } }, files: { "notes.txt": "" } });
+  expect(await agent.call("read_file", { path: "a" })).toContain("notes.txt");
+});
+
 test("output is bounded, and a pattern that never ends is stopped while others are served", async () => {
   const files = {
     "workspace/big.log": "line\n".repeat(2e6),
