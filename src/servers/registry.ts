@@ -53,6 +53,17 @@ export const SERVERS: Record<string, Entry> = {
     },
     load: () => import("./documents/server.ts"),
   }),
+  gtfs: server({
+    about: "departures and journeys from a GTFS feed, with real-time delays and alerts",
+    settings: {
+      feed: { about: "the GTFS zip: a file or a URL", required: true, secret: "url" },
+      realtime: { about: "GTFS-Realtime trip updates: a file or a URL", secret: "url" },
+      alerts: { about: "GTFS-Realtime alerts, if they have an address of their own", secret: "url" },
+      header: { about: 'a header for those URLs, such as "x-api-key: VALUE"', secret: true },
+      refresh: { about: "seconds for which the zip's copy is used before its URL is asked again", default: "21600" },
+    },
+    load: () => import("./gtfs/server.ts"),
+  }),
   timetable: server({
     about: "the events of an iCalendar file or URL",
     settings: {
