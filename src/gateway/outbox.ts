@@ -8,6 +8,7 @@ import type { Db } from "./schema.ts";
 
 /** After this many failures in a row, the others of a chat get tries too, in case one delivery is what fails. */
 const PATIENCE = 8;
+const ON_ITS_WAY_MS = 3000;
 
 export interface Letter extends Outgoing {
   id: string;
@@ -59,6 +60,16 @@ export class Outbox {
       const body = JSON.parse(row.body) as Outgoing;
       this.#enqueue({ ...body, id: row.id, to, createdAt: row.created_at, retried: true, progress });
     }
+  }
+
+  /** Whether a letter has not been shown: it waits behind another, has failed, or takes too long to be just on its way. */
+  isHeldUp(id: string): boolean {
+    const isStuck = ({ retried, createdAt }: Delivery): boolean =>
+      retried || this.#runtime.now() - createdAt > ON_ITS_WAY_MS;
+    const queues = [...this.#chats.values()].map(({ queue }) => queue);
+    return queues.some((queue) =>
+      queue.some((delivery, place) => delivery.id === id && (place > 0 || isStuck(delivery))),
+    );
   }
 
   /** Gives what is waiting a moment to leave. The rest stays stored for the next start. */

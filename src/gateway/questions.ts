@@ -70,6 +70,8 @@ export class Questions {
       .where("created_at", "<=", at)
       .orderBy("created_at")
       .executeTakeFirst();
+    // A "yes" meant for something else must not approve an action that nobody has been shown.
+    if (row?.kind === "approval" && this.#outbox.isHeldUp(row.id)) return undefined;
     return row && { id: row.id, kind: row.kind, choices: JSON.parse(row.choices) as string[] };
   }
 

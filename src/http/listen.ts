@@ -61,6 +61,7 @@ export async function listen(options: ListenOptions, log: Log): Promise<Listener
   const url = `http://${family === "IPv6" ? `[${address}]` : address}:${port}`;
 
   app.get("/healthz", (c) => c.json({ status: "ok" }));
+  app.notFound((c) => c.text("Talaria is running, but has no page here. Talk to it with: talaria chat\n", 404));
   app.onError((error, c) => {
     log.error({ path: c.req.path, error }, "A request failed.");
     return c.json({ error: "The request failed. The server's log has the cause." }, 500);

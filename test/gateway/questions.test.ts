@@ -83,6 +83,19 @@ test("approvals can be typed, a grant can be taken back, and other words decide 
   expect(agent.errands.calls).toHaveLength(1);
 });
 
+test("a typed yes approves nothing that Discord has not shown yet", async () => {
+  const agent = await startAgent([calls("mcp_errands_erase"), "Refused", "Yes to what?"]);
+  const outage = agent.discord.fail(/POST .*messages$/, { status: 502, times: Infinity });
+  agent.discord.say("Erase it");
+  await agent.process.waitFor(/could not be sent yet/);
+  agent.discord.say("yes");
+  await expect.poll(() => agent.rows("select key from inbox").length).toBe(2);
+  const question = await agent.next(() => (outage.times = 0));
+  agent.discord.press(question, "deny");
+  await expect.poll(() => agent.discord.texts().slice(1)).toEqual(["Refused", "Yes to what?"]);
+  expect(agent.errands.calls).toEqual([]);
+});
+
 test("no answer in time is a refusal, and a late press does nothing", async () => {
   const agent = await startAgent(relay("mcp_errands_erase"), { config: { approvals: { timeout: 0.3 } } });
   expect(await lastAnswer(agent, () => agent.discord.say("Erase it"))).toContain("nobody approved it in time");

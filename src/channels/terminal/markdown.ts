@@ -2,6 +2,10 @@
 import { styleText } from "node:util";
 import type { MarkedToken, Token, Tokens } from "marked";
 import stringWidth from "string-width";
+import wrapAnsi from "wrap-ansi";
+
+/** Left free for the markers of lists and quotes. */
+const MARGIN = 6;
 
 export function renderBlocks(tokens: Token[], gap = "\n\n"): string {
   return (tokens as MarkedToken[])
@@ -28,7 +32,7 @@ function renderBlock(token: MarkedToken): string {
     case "hr":
       return styleText("dim", "─".repeat(20));
     default:
-      return renderInline([token]);
+      return wrapAnsi(renderInline([token]), Math.max(20, (process.stdout.columns || 80) - MARGIN));
   }
 }
 

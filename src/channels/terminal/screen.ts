@@ -47,8 +47,9 @@ export class Screen {
   #showTool(name: string, args: string): void {
     const { tool_progress, tool_preview_length } = this.#display;
     this.#finish("");
-    if (tool_progress === "off") return;
-    this.#aside(`→ ${name} ${tool_progress === "verbose" ? args : shorten(args, tool_preview_length || 100)}`);
+    const shown = tool_progress === "verbose" ? args : shorten(args, tool_preview_length || 100);
+    if (tool_progress !== "off") this.#aside(`→ ${name} ${shown}`);
+    this.#draw();
   }
 
   #draw(): void {
