@@ -115,6 +115,7 @@ test.each([
   [["add", "github", "--tokn", "x"], 2, "has no setting --tokn"],
   [["add", "dockhand", "--url", "dockhand:3000"], 1, "url: expected an http or https URL"],
   [["add", "shop", "./shop.json", "--bse-url", "x"], 2, "There is no option --bse-url"],
+  [["add", "documents", "my-folder"], 1, "For the preset documents, write each setting as --name value"],
   [["add", "broken"], 1, /broken.yaml:\d+: polcy: unknown key. Did you mean policy/],
   [["apply", "hub.yaml"], 1, "has no setting icss. Did you mean ics?"],
 ])("hub %j is refused with its cause", async (words, code, cause) => {

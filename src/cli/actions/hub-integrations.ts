@@ -15,7 +15,7 @@ import type { JsonObject } from "../../runtime/json.ts";
 import { ASSIGNMENT, HEADER, pairs } from "../arguments.ts";
 import { badUsage, print, printJson, printTable, say } from "../output.ts";
 import { withHub } from "../with-hub.ts";
-import { addPreset } from "./hub-presets.ts";
+import { addPreset, withPresetHint } from "./hub-presets.ts";
 
 interface AddOptions {
   name?: string;
@@ -39,7 +39,7 @@ export const add = withHub(async (hub, command) => {
           words: [first, ...rest],
           kind: options.kind,
           settings: keysOf(command),
-        });
+        }).catch((error: unknown) => Promise.reject(withPresetHint(hub, name, error)));
   sayProblems(indexed);
   if (options.json) printJson(indexed);
   else if (!indexed.failure) print(summary(indexed));

@@ -61,6 +61,13 @@ export async function addPreset(
   }
 }
 
+/** `hub add documents ~/Documents` names a target and not the preset, which its author may not have meant. */
+export function withPresetHint({ runtime }: Hub, name: string, error: unknown): unknown {
+  if (!(error instanceof TalariaError) || !presetFiles(runtime.home).has(name)) return error;
+  const hint = `For the preset ${name}, write each setting as --name value. See: talaria hub presets ${name}`;
+  return new TalariaError(error.code, `${explain(error)}\n${hint}`);
+}
+
 function describe({ name, about, help, settings }: Preset): void {
   print(`${name}: ${about}\n${help}`.trim());
   const rows = Object.entries(settings).map(([key, setting]) => [
@@ -125,5 +132,6 @@ async function ask(key: string, setting: Setting): Promise<string> {
     },
   });
   if (prompts.isCancel(answer)) throw new TalariaError("interrupted", "Nothing was added.");
-  return answer ?? "";
+  // A terminal puts quotes around a file that is dropped on it.
+  return setting.type === "location" ? (answer ?? "").trim().replace(/^(['"])(.*)\1$/, "$2") : (answer ?? "");
 }
