@@ -15,5 +15,6 @@ test("the demo plans tomorrow's commute, sets the reminder, and stays silent bef
     /instead of at \S+ 07:23\n +Leave now: bus 12.*Signal processing at 08:15, room B204\. \d+ °C/,
   );
   expect(silent).toContain("status: silent. Messages sent: 0.");
+  expect(silent).toMatch(/Removed "leave /);
   expect(silent).not.toContain("plan_journey");
 });

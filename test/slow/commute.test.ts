@@ -65,13 +65,15 @@ test.skipIf(!TEST_DATA)(
       {
         journeys: [journey],
       },
-    ] = results.map(({ content }) => dataOf(content));
+    ] = results.slice(1).map(({ content }) => dataOf(content));
     expect(event.start).toBe("2025-11-24T08:00:00+01:00");
     expect(clock(journey.arrival)).toMatch(/^07:(3\d|4\d|50)$/);
     expect(journey.legs.find(({ route }) => route)).toMatchObject({ mode: "tram", route: "1" });
     expect((await agent.shown(/^Tomorrow/)).content).toContain(`Set off at ${clock(journey.departure)}`);
 
-    expect((await agent.cron("run", "commute")).stdout).toContain("A reminder is already set.");
+    // A second run replaces the reminder.
+    await agent.cron("run", "commute");
+    expect((await agent.jobs()).map(({ name }) => name).sort()).toEqual(["commute", "leave 2025-11-24"]);
 
     const leaveAt = Date.parse(journey.departure) - 3 * 60_000;
     const reminder = (await agent.jobs()).find(({ name }) => name === "leave 2025-11-24");

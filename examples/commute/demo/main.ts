@@ -72,7 +72,7 @@ const due = new Date(reminder.next_run_at).toLocaleString("sv", { timeZone: ZONE
 heading(`3. The reminder that it set, run now instead of at ${due}`);
 show(await shell(env, 'talaria cron run "$1"', reminder.id), "green");
 
-heading("4. An evening with no class the next day");
+heading("4. The job again, now that tomorrow's classes are gone");
 writeFileSync(env.TIMETABLE_ICS, timetable(3));
 await shell(env, "talaria cron run commute");
 const [last] = JSON.parse(await shell(env, "talaria cron runs commute --json"));

@@ -10,14 +10,20 @@ const before = (time, minutes) => new Date(Date.parse(time) - minutes * MINUTE).
 export function scriptedModel({ messages }) {
   const job = messages.find(({ role }) => role === "user").content;
   const results = messages.filter(({ role }) => role === "tool").map(({ content }) => content);
-  const [timetable, transit, weather, jobs, created] = results;
   if (!job.includes("first_class")) return "The job came without the commute skill.";
   const given = (name) => job.match(new RegExp(`^${name}: (.+)$`, "m"))[1];
-  const failure = [timetable, transit].find((result) => result && !dataOf(result));
-  if (failure) return `I could not plan tomorrow's commute. ${failure}`;
 
   const today = new Date(job.match(/\d{4}-\d\d-\d\d/)[0]);
   const tomorrow = new Date(today.getTime() + 24 * 60 * MINUTE).toISOString().slice(0, 10);
+  const name = `leave ${tomorrow}`;
+  const jobs = results.shift();
+  if (!jobs) return calls("cronjob", { action: "list" });
+  const [, earlier] = jobs.match(new RegExp(`(\\w+) "${name}"`)) ?? [];
+  if (earlier && !results.shift()) return calls("cronjob", { action: "remove", job_id: earlier });
+
+  const [timetable, transit, weather, created] = results;
+  const failure = [timetable, transit].find((result) => result && !dataOf(result));
+  if (failure) return `I could not plan tomorrow's commute. ${failure}`;
   if (!timetable) return calls("mcp_hub_timetable_first_class", { day: tomorrow });
   const { event, stale, problems, cancelled, note } = dataOf(timetable);
   const doubt = stale ?? problems ?? cancelled ?? (today.getUTCDay() === 0 && note);
@@ -37,9 +43,6 @@ export function scriptedModel({ messages }) {
   const way = wayOf(legs);
   const plan = `Tomorrow: ${lesson}.\nSet off at ${clock(departure)}: ${way}, arriving at ${clock(arrival)}.\n${sky}`;
 
-  const name = `leave ${tomorrow}`;
-  if (!jobs) return calls("cronjob", { action: "list" });
-  if (jobs.includes(name)) return `${plan} A reminder is already set.`;
   const prompt = `Leave now: ${way}. ${lesson}. ${sky}`;
   if (!created)
     return calls("cronjob", { action: "create", name, schedule: before(departure, 3), no_agent: true, prompt });
