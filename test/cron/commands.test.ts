@@ -33,7 +33,7 @@ test("a job is edited, paused, resumed and removed by its id or its name", async
   expect((await cron(home, "pause", id)).stdout).toContain("It is paused");
   setClock(home, "2027-06-09T12:00Z");
   expect((await cron(home, "resume", id)).stdout).toContain("06-10 08:00");
-  await cron(home, "add", "1h", "News");
+  expect((await cron(home, "add", "1h", "News")).stderr).toContain(`${id} has the same name, and still runs`);
   expect((await run(home, ["cron", "rm", "news"])).stderr).toContain("Several jobs are named");
   await cron(home, "rm", id);
   expect((await cron(home)).stdout).toMatch(/^ID.*\n\w{12} +News +every 1h.*\n$/);

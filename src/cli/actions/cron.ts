@@ -30,8 +30,11 @@ export const create = withJobs(async (desk, command) => {
   const [schedule, prompt] = command.processedArgs as [string, string | undefined];
   const draft = newJob(desk, randomBytes(6).toString("hex"), { ...changesOf(command.opts()), schedule, prompt });
   const job = command.opts().paused ? paused(draft) : draft;
+  const namesake = await findJob(desk.store.db, job.name).catch(() => undefined);
   await addJob(desk, job);
   await show(desk, command, job);
+  if (namesake?.state === "scheduled")
+    say(`warning: ${namesake.id} has the same name, and still runs. To drop it: talaria cron remove ${namesake.id}`);
 });
 
 export const edit = withJobs(async (desk, command) => {

@@ -18,7 +18,10 @@ export function addCronCommands(program: Command): void {
     .action(lazy(jobs, "list"));
   jobOptions(cron.command("create").alias("add"))
     .description("make a job")
-    .argument("<schedule>", '"in 30m", "2027-06-01T07:12", "every 2h", "weekdays at 7:30" or "0 9 * * 1-5"')
+    .argument(
+      "<schedule>",
+      '"in 30m", "tomorrow at 7", "2027-06-01T07:12", "every 2h", "weekdays at 7:30" or "0 9 * * 1-5"',
+    )
     .argument("[prompt]", "what to do, or with --no-agent what to say")
     .option("--paused", "do not schedule it yet")
     .action(lazy(jobs, "create"));
