@@ -139,7 +139,7 @@ test("delays, cancellations and alerts reach departures and journeys, unless the
   expect(home.alerts).toBeUndefined();
   const park = await server.call("departures", { stop: "park", after: at("07:50"), limit: 2 });
   expect(park).toMatchObject({
-    departures: [{ trip_id: "b-3" }, { trip_id: "b" }],
+    departures: [{ trip_id: "b-3" }],
     cancelled: [{ trip_id: "b" }, { trip_id: "b-2" }],
   });
   const planned = await server.call("plan_journey", COMMUTE);

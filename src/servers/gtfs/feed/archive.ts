@@ -1,11 +1,13 @@
 // The tables of a feed's zip, unpacked as a stream.
 import { posix } from "node:path";
-import { crc32 } from "node:zlib";
+import { crc32, createInflateRaw } from "node:zlib";
 import { type Entry, fromBufferPromise, type ZipFile } from "yauzl";
 import { explain, TalariaError } from "../../../runtime/errors.ts";
 import { broken, Row } from "./csv.ts";
 
 const MAX_TABLE_BYTES = 2 * 1024 ** 3;
+const CHUNK_BYTES = 512 * 1024;
+const STORED = 0;
 const MAX_ENTRIES = 1000;
 const MAX_ROWS = 2_000_000;
 
@@ -38,7 +40,7 @@ export async function openArchive(bytes: Buffer, required: string[]): Promise<Ar
       if (!entry) return;
       if (entry.uncompressedSize > MAX_TABLE_BYTES) throw tooLarge(`${table} is larger than 2 GiB when unpacked.`);
       let rows = 0;
-      await new Row(table).read(unpack(zip, entry), columns, (row) => {
+      await new Row(table).read(unpack(bytes, zip, entry), columns, (row) => {
         if (++rows > maxRows) throw tooLarge(`${table} has more than ${maxRows} rows.`);
         visit(row);
       });
@@ -54,11 +56,17 @@ async function list(bytes: Buffer): Promise<{ zip: ZipFile; entries: Map<string,
   return { zip, entries };
 }
 
-/** The library holds an entry to its stated size, and leaves the checksum to us. */
-async function* unpack(zip: ZipFile, entry: Entry): AsyncGenerator<Buffer> {
-  let checksum = 0;
+/** In large chunks: each is a trip to the thread pool, and on a busy machine the library's 16 KiB ones take most of a load. */
+async function* unpack(bytes: Buffer, zip: ZipFile, entry: Entry): AsyncGenerator<Buffer> {
+  let [size, checksum] = [0, 0];
   try {
-    for await (const chunk of (await zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
+    const { fileDataStart } = await zip.readLocalFileHeaderPromise(entry, { minimal: true });
+    const packed = bytes.subarray(fileDataStart, fileDataStart + entry.compressedSize);
+    const chunks =
+      entry.compressionMethod === STORED ? [packed] : createInflateRaw({ chunkSize: CHUNK_BYTES }).end(packed);
+    for await (const chunk of chunks as Buffer[] | AsyncIterable<Buffer>) {
+      size += chunk.length;
+      if (size > entry.uncompressedSize) throw new Error("it is larger than the zip says");
       checksum = crc32(chunk, checksum);
       yield chunk;
     }
