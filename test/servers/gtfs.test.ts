@@ -62,6 +62,8 @@ test("plans by departure or arrival, with walks, and warns of a journey on the e
   expect(onFoot.journeys[0].departure).toBe("2025-10-14T08:28:08+02:00");
   const early = await server.call("plan_journey", { from: "home", to: "campus", arrive_by: at("06:00") });
   expect(early.notes).toEqual([expect.stringContaining("2 hours before")]);
+  const bare = await server.failure("plan_journey", { from: "home", to: "campus", arrive_by: "2025-10-14" });
+  expect(bare.message).toContain("time of day");
 });
 
 test.each([

@@ -120,6 +120,8 @@ function planJourney(transit: Transit): ServerTool {
     },
     async run(args) {
       if (args.depart_at && args.arrive_by) throw badArguments("Give depart_at or arrive_by, not both.");
+      // A bare date means its midnight, which would plan the evening before.
+      if (args.arrive_by && !args.arrive_by.includes(":")) throw badArguments("arrive_by needs a time of day.");
       const view = await transit.at(args.arrive_by ?? args.depart_at);
       const { feed, time } = view;
       const request: Request = {
