@@ -11,6 +11,18 @@ export function zoneSetting(zone = hostZone()): string {
   throw new TalariaError("bad_usage", `${zone} is not a time zone.`, { hint: "Give a name such as Europe/Paris." });
 }
 
+/** A server's `refresh` setting, in milliseconds. */
+export function refreshSetting(seconds: string): number {
+  if (Number(seconds) >= 0) return Number(seconds) * 1000;
+  throw new TalariaError("bad_usage", "The refresh setting must be a number of seconds.");
+}
+
+/** A journey has one fixed end. A bare date as `arrive_by` would mean its midnight, and so plan the evening before. */
+export function checkJourneyTimes(departAt: string | undefined, arriveBy: string | undefined): void {
+  if (departAt && arriveBy) throw badArguments("Give depart_at or arrive_by, not both.");
+  if (arriveBy && !arriveBy.includes(":")) throw badArguments("arrive_by needs a time of day.");
+}
+
 /** The date that an argument names, if it is a plain date, `today`, `tomorrow` or `yesterday`. */
 export function plainDay(text: string, zone: string, now: number): string | undefined {
   const days = NEAR_DAYS.get(text.toLowerCase());

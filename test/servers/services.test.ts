@@ -94,6 +94,9 @@ describe("maps", () => {
     expect(await maps.call("route", { from: "a", to: "Atlantis", mode: "walk" })).toMatchObject({ routes: [] });
     const late = await maps.failure("route", { from: "a", to: "b", mode: "drive", arrive_by: "2027-06-01T08:00" });
     expect(late.message).toContain("transit alone");
+    expect((await maps.failure("route", { from: "a", to: "b", arrive_by: "tomorrow" })).message).toContain(
+      "time of day",
+    );
   });
 
   test("pages through places, asks for dear fields only when told, and geocodes both ways", async () => {

@@ -7,6 +7,7 @@ import type { Runtime } from "../../runtime/runtime.ts";
 import { createEmbeddings } from "../../search/embeddings.ts";
 import { baseUrl } from "../api.ts";
 import type { Server } from "../kit.ts";
+import { refreshSetting } from "../times.ts";
 import { folderSource } from "./folder.ts";
 import { Indexer } from "./indexer.ts";
 import { Meanings } from "./meanings.ts";
@@ -34,8 +35,7 @@ interface Settings {
 
 export function open(settings: Settings, runtime: Runtime): Server {
   const { embeddings_url: base_url, embeddings_model: model, embeddings_key: api_key, qdrant_url } = settings;
-  const maxAgeMs = Number(settings.refresh) * 1000;
-  if (!(maxAgeMs >= 0)) throw badSetting("refresh must be a number of seconds.");
+  const maxAgeMs = refreshSetting(settings.refresh);
   if (!base_url !== !model) throw badSetting("embeddings_url and embeddings_model go together.");
   if (qdrant_url && !base_url) throw badSetting("qdrant_url needs embeddings_url and embeddings_model.");
   if (base_url) urlOf("embeddings_url", base_url);

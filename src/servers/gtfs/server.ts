@@ -3,6 +3,7 @@ import * as z from "zod";
 import { TalariaError } from "../../runtime/errors.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { badArguments, type Server, type ServerTool, tool } from "../kit.ts";
+import { checkJourneyTimes } from "../times.ts";
 import { type Departure, departuresFrom } from "./departures.ts";
 import { dateOf, DAY } from "./feed/calendar.ts";
 import type { Feed, Point, Route, Stop } from "./feed/model.ts";
@@ -119,9 +120,7 @@ function planJourney(transit: Transit): ServerTool {
       limit: z.int().min(1).max(10).default(3),
     },
     async run(args) {
-      if (args.depart_at && args.arrive_by) throw badArguments("Give depart_at or arrive_by, not both.");
-      // A bare date means its midnight, which would plan the evening before.
-      if (args.arrive_by && !args.arrive_by.includes(":")) throw badArguments("arrive_by needs a time of day.");
+      checkJourneyTimes(args.depart_at, args.arrive_by);
       const view = await transit.at(args.arrive_by ?? args.depart_at);
       const { feed, time } = view;
       const request: Request = {

@@ -3,7 +3,7 @@ import { TalariaError } from "../../runtime/errors.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { offsetAt } from "../../runtime/zones.ts";
 import { type Copy, Fresh } from "../fresh.ts";
-import { momentOf } from "../times.ts";
+import { momentOf, refreshSetting } from "../times.ts";
 import { dateOf, DAY, originOf } from "./feed/calendar.ts";
 import { loadFeed } from "./feed/load.ts";
 import type { Feed } from "./feed/model.ts";
@@ -41,8 +41,7 @@ export class Transit {
 
   constructor(settings: Settings, runtime: Runtime) {
     const headers = headersOf(settings.header, runtime);
-    const maxAgeMs = Number(settings.refresh) * 1000;
-    if (!(maxAgeMs >= 0)) throw new TalariaError("bad_usage", "The refresh setting must be a number of seconds.");
+    const maxAgeMs = refreshSetting(settings.refresh);
     const options = { what: "feed", location: settings.feed, headers, maxBytes: MAX_ZIP_BYTES, maxAgeMs };
     this.#runtime = runtime;
     this.#feed = new Fresh(runtime, { ...options, parse: prepare });

@@ -4,7 +4,7 @@ import { TalariaError } from "../../runtime/errors.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { baseUrl, requestJson } from "../api.ts";
 import { badArguments, tool, type Server, type ServerTool } from "../kit.ts";
-import { momentOf, zoneSetting } from "../times.ts";
+import { checkJourneyTimes, momentOf, zoneSetting } from "../times.ts";
 import { describeRoute, ROUTE_FIELDS, type Route } from "./routes.ts";
 
 interface Settings {
@@ -80,7 +80,7 @@ function route(google: Google, zone: string, { now }: Runtime): ServerTool {
       directions: z.boolean().default(false).describe("Add turn-by-turn instructions"),
     },
     async run({ from, to, mode, depart_at: departAt, arrive_by: arriveBy, alternatives, directions }, { signal }) {
-      if (departAt && arriveBy) throw badArguments("Give depart_at or arrive_by, not both.");
+      checkJourneyTimes(departAt, arriveBy);
       if (arriveBy && mode !== "transit") throw badArguments("arrive_by is for transit alone.", "Use depart_at.");
       const written = (time?: string): string | undefined =>
         time && time !== "now" ? new Date(momentOf(time, zone, now())).toISOString() : undefined;

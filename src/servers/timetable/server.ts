@@ -3,13 +3,12 @@ import { hash } from "node:crypto";
 import { join } from "node:path";
 import * as z from "zod";
 import { digest } from "../../runtime/digest.ts";
-import { TalariaError } from "../../runtime/errors.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { shorten } from "../../runtime/text.ts";
 import { addDays, isoDay, isoTime } from "../../runtime/zones.ts";
 import { Fresh } from "../fresh.ts";
 import { badArguments, tool, type Server, type ServerTool } from "../kit.ts";
-import { momentOf, rangeOf, zoneSetting } from "../times.ts";
+import { momentOf, rangeOf, refreshSetting, zoneSetting } from "../times.ts";
 import { parseCalendar, type Calendar } from "./calendar.ts";
 import { compare, Looks } from "./changes.ts";
 import { freeSlots } from "./free-slots.ts";
@@ -44,8 +43,7 @@ const HOUR = z.string().regex(/^(([01]\d|2[0-3]):[0-5]\d|24:00)$/, "write it lik
 
 export function open(settings: Settings, runtime: Runtime): Server {
   const chosenZone = settings.zone && zoneSetting(settings.zone);
-  const maxAgeMs = Number(settings.refresh) * 1000;
-  if (!(maxAgeMs >= 0)) throw new TalariaError("bad_usage", "The refresh setting must be a number of seconds.");
+  const maxAgeMs = refreshSetting(settings.refresh);
   const ignored = (settings.ignore ?? "").split(",").flatMap((words) => fold(words).trim() || []);
   const source = new Fresh(runtime, {
     what: "calendar",
