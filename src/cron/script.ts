@@ -5,9 +5,10 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import { adoptGroup, baseEnvironment, endGroup } from "../mcp/client/process-group.ts";
 import { codeOf, TalariaError } from "../runtime/errors.ts";
-import { expandTilde } from "../runtime/files.ts";
+import { expandTilde, readText } from "../runtime/files.ts";
 import { timerMs, unlessAborted, within } from "../runtime/time.ts";
 
+const SHELL_SCRIPT = /\.(ba)?sh$/i;
 const MAX_OUTPUT = 100_000;
 const SHOWN_OF_ERRORS = 1000;
 /** How long output is waited for after the script has ended, as what it left running may hold its pipes. */
@@ -17,15 +18,22 @@ export function scriptPath(home: string, script: string): string {
   const folder = join(home, "scripts");
   const named = resolve(folder, expandTilde(script));
   const path = existsSync(named) ? realpathSync(named) : undefined;
-  if (path && existsSync(folder) && path.startsWith(realpathSync(folder) + sep) && statSync(path).isFile()) return path;
-  throw new TalariaError("script_not_found", `The script ${script} is not a file in ${folder}.`, {
-    hint: "The owner must put it there; a link to another folder does not count.",
-  });
+  if (!path || !existsSync(folder) || !path.startsWith(realpathSync(folder) + sep) || !statSync(path).isFile()) {
+    throw new TalariaError("script_not_found", `The script ${script} is not a file in ${folder}.`, {
+      hint: "The owner must put it there; a link to another folder does not count.",
+    });
+  }
+  if (SHELL_SCRIPT.test(path) && /^[^\n]*\r\n/.test(readText(path) ?? "")) {
+    throw new TalariaError("script_unreadable", `The script ${script} has Windows line ends, which bash misreads.`, {
+      hint: "Save it with LF line ends.",
+    });
+  }
+  return path;
 }
 
 /** Returns what it printed. It ends with all that it started. */
 export async function runScript(path: string, timeoutSeconds: number, signal: AbortSignal): Promise<string> {
-  const program = /\.(ba)?sh$/i.test(path) ? "bash" : /\.[cm]?js$/i.test(path) ? process.execPath : "python3";
+  const program = SHELL_SCRIPT.test(path) ? "bash" : /\.[cm]?js$/i.test(path) ? process.execPath : "python3";
   const child = spawn(program, [path], {
     cwd: dirname(path),
     env: baseEnvironment(),

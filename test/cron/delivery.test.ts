@@ -68,6 +68,9 @@ test("a script runs from scripts/ only, with no secrets, and its output is the m
   for (const script of ["../workspace/own.js", "link.js"]) {
     expect((await run(agent.home, ["cron", "create", "1h", "--script", script])).stderr).toContain("is not a file in");
   }
+  writeFiles(agent.home, { "scripts/windows.sh": "#!/bin/bash\r\necho hello\r\n" });
+  const saved = await run(agent.home, ["cron", "create", "1h", "--script", "windows.sh"]);
+  expect(saved).toMatchObject({ code: 1, stderr: expect.stringContaining("Windows line ends") });
   await agent.cron("create", "1h", "--script", "s.js", "--no-agent", "--deliver", HERE, "--name", "s");
   const withScript = (source) => (
     writeFiles(agent.home, { "scripts/s.js": source }),

@@ -1,6 +1,7 @@
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { feedTables, feedZip, filesOf, realtimeMessage, zipOf } from "../fakes/gtfs.ts";
+import { serveHttp } from "../support/http.ts";
 import { startServer } from "../support/servers.ts";
 import { makeFolder, writeFiles } from "../support/talaria.ts";
 
@@ -151,4 +152,72 @@ test("delays, cancellations and alerts reach departures and journeys, unless the
   const later = await server.call("plan_journey", { ...COMMUTE, depart_at: at("07:55") });
   expect(tripsOf(later)).toEqual(["a", "walk", "b"]);
   expect(later.notes).toEqual([expect.stringContaining("stale")]);
+});
+
+test("extra and replaced trips can be ridden, a platform can change, and no data ends a delay", async () => {
+  const seconds = (clock) => Date.parse(at(clock)) / 1000;
+  const calling = (calls) =>
+    Object.entries(calls).map(([stopId, clock]) => ({ stopId, departure: { time: seconds(clock) } }));
+  const updates = [
+    {
+      trip: { tripId: "a", scheduleRelationship: "DUPLICATED" },
+      tripProperties: { tripId: "copy", startDate: "20251014", startTime: "08:05:00" },
+    },
+    {
+      trip: { tripId: "extra", routeId: "A", scheduleRelationship: "NEW" },
+      stopTimeUpdate: calling({ home: "07:55", campus: "08:07" }),
+    },
+    {
+      trip: { tripId: "a-2", startDate: "20251014", scheduleRelationship: "REPLACEMENT" },
+      stopTimeUpdate: calling({ home: "08:33", park: "08:50" }),
+    },
+    {
+      trip: { tripId: "b" },
+      stopTimeUpdate: [
+        { stopSequence: 10, departure: { delay: 120 }, stopTimeProperties: { assignedStopId: "g1" } },
+        { stopSequence: 20, scheduleRelationship: "NO_DATA" },
+      ],
+    },
+  ];
+  const server = await serve(
+    feedZip(TOWN),
+    realtimeMessage(
+      updates.map((tripUpdate) => ({ tripUpdate })),
+      { timestamp: seconds("07:50") },
+    ),
+  );
+  const leaving = async (stop, limit) =>
+    (await server.call("departures", { stop, after: at("07:50"), limit })).departures;
+  expect((await leaving("home", 4)).map(({ trip_id, time }) => [trip_id, time])).toEqual([
+    ["extra", at("07:55")],
+    ["a", at("08:00")],
+    ["copy", at("08:05")],
+    ["a-2", at("08:33")],
+  ]);
+  expect(await leaving("gare", 1)).toMatchObject([
+    { trip_id: "b", stop_id: "g1", time: at("08:17"), delay_seconds: 120 },
+  ]);
+  const [atPark] = await leaving("park", 1);
+  expect([atPark.trip_id, atPark.time, atPark.delay_seconds]).toEqual(["b", at("08:25"), undefined]);
+  expect(tripsOf(await server.call("plan_journey", COMMUTE))).toEqual(["extra"]);
+});
+
+test("a feed is fetched from a URL with its header, and its copy serves after a restart while the source is down", async () => {
+  const source = await serveHttp((request, response) =>
+    request.headers["x-api-key"] === "the-feed-key" ? response.end(feedZip(TOWN)) : response.writeHead(401).end(),
+  );
+  onTestFinished(source.close);
+  const feed = `${source.url}/gtfs.zip`;
+  expect((await (await startServer("gtfs", { feed })).failure("plan_journey", COMMUTE)).message).toContain("401");
+
+  const settings = { feed, header: "X-Api-Key: the-feed-key" };
+  const server = await startServer("gtfs", settings);
+  const planned = await server.call("plan_journey", COMMUTE);
+  expect(tripsOf(planned)).toEqual(["a", "walk", "b"]);
+  await source.close();
+  const restarted = await startServer("gtfs", settings, { home: server.home });
+  expect(await restarted.call("plan_journey", COMMUTE)).toMatchObject({
+    ...planned,
+    stale: { as_of: expect.any(String) },
+  });
 });

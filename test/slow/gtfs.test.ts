@@ -64,6 +64,24 @@ describe.skipIf(!TEST_DATA)("real transit feeds", () => {
     expect(found).toBeGreaterThan(250);
   });
 
+  test.each(["sample-feed.zip", "sample-feed-calendar-dates-only.zip"])(
+    "%s, the specification's example, runs on its days only",
+    async (name) => {
+      const server = await startServer("gtfs", { feed: file(name) });
+      const { journeys } = await server.call("plan_journey", {
+        from: "BEATTY_AIRPORT",
+        to: "FUR_CREEK_RES",
+        depart_at: "2007-06-06T07:00",
+      });
+      expect(journeys[0]).toMatchObject({
+        departure: "2007-06-06T08:00:00-07:00",
+        arrival: "2007-06-06T09:20:00-07:00",
+      });
+      const { departures } = await server.call("departures", { stop: "BEATTY_AIRPORT", after: "2007-06-04T00:00" });
+      expect(departures).toEqual([]);
+    },
+  );
+
   test("Redding's trip updates fit its feed, another town's are said not to, and Brest's alerts are read", async () => {
     const status = async (realtime, at) => {
       const server = await startServer("gtfs", { feed: file("redding-raba.zip"), realtime: file(realtime) });
