@@ -16,6 +16,7 @@ import { Slots } from "./slots.ts";
 import { distinct, nameOf, resolveTargets, systemChats, type Place } from "./targets.ts";
 
 const CUT_SHORT = "Talaria stopped while working on it, and came back too late to go on.";
+const AUTHOR_BARRED = "The person who asked for it is no longer in allow_from. Remove the job, or make it anew.";
 const SCRIPT_CUT = "Talaria stopped while its script was running. The script was not run again.";
 
 type Outcome = { output: string; files?: OutgoingFile[] } | { error: string } | { missed: true };
@@ -100,6 +101,7 @@ export class Runner {
     if (job.noAgent && !job.script) return await this.#end(id, { output: job.prompt });
     // The gateway takes up its own unfinished turns.
     if (await reception.hasSeen(id)) return;
+    if (job.author && reception.hasBarred(job.author)) return await this.#end(id, { error: AUTHOR_BARRED });
     if (run.scriptStarted) return await this.#end(id, { error: SCRIPT_CUT });
 
     await this.#slots.take(id);

@@ -129,6 +129,8 @@ export interface Channel {
   acknowledge?(message: Incoming): void;
   /** Shows that a question is over, if this channel has shown it. It is best effort, and never throws. */
   closeQuestion?(id: string, settlement?: Settlement): void;
+  /** True only if the settings surely leave this person out, whatever their name and roles may be. */
+  hasBarred?(person: string): boolean;
   /** Where notices go, and the default place for what the agent sends unasked. */
   readonly systemChat?: string;
   readonly homeChat?: string;
@@ -152,6 +154,8 @@ export interface Reception {
   /** Resolves once the message is stored, or at once with false if its key was seen before. */
   receive(message: Incoming): Promise<boolean>;
   hasSeen(key: string): Promise<boolean>;
+  /** Whether a caller (`<channel>:<person>`) is known to be allowed no more. */
+  hasBarred(caller: string): boolean;
   /** Edits a message that still waits. With no text it withdraws it, and stops its turn. Returns where it stood. */
   amend(key: string, text: string | undefined): Promise<"queued" | "running" | "done" | "unknown">;
   /** Settles a question, once, by a choice's index or in words. The channel must have found `by` to be allowed. */

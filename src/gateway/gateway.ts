@@ -78,6 +78,11 @@ export class Gateway implements Reception {
     return (await this.#services.inbox.find(key)) !== undefined;
   }
 
+  hasBarred(caller: string): boolean {
+    const [channel = "", person = ""] = caller.split(":");
+    return this.#services.channels.get(channel)?.hasBarred?.(person) ?? false;
+  }
+
   async amend(key: string, text: string | undefined): Promise<"queued" | "running" | "done" | "unknown"> {
     const { inbox, channels } = this.#services;
     const message = await inbox.find(key);

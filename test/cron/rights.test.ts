@@ -117,6 +117,20 @@ test("a script or another chat needs a person's approval, and who cannot approve
   expect(JSON.stringify(schema).length / 4).toBeLessThan(420);
 });
 
+test("the job of someone who has been taken off the list no longer reaches the model or its tools", async () => {
+  const agent = await startJobs(obedient);
+  await agent.say(creating({ name: "theirs", schedule: "1d", prompt: order("mcp_errands_look") }), { from: FRIEND });
+  await agent.cron("run", "theirs");
+  expect(agent.errands.calls).toHaveLength(1);
+
+  await agent.process.stop();
+  await run(agent.home, ["config", "set", "discord.allow_from", OWNER.id]);
+  await agent.start();
+  await run(agent.home, ["cron", "run", "theirs"]);
+  await expect.poll(agent.notices).toContain("no longer in allow_from");
+  expect(agent.errands.calls).toHaveLength(1);
+});
+
 const look = order("mcp_errands_look", { text: "the page" });
 const managing = (action, job_id, more) => order("cronjob", { action, job_id, ...more });
 

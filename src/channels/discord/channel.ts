@@ -40,6 +40,11 @@ export function createDiscordChannel(runtime: Runtime, settings: () => DiscordSe
     },
     acknowledge: (message) => bot?.acknowledge(message),
     closeQuestion: (id, settlement) => void loaded.then(({ closeQuestion }) => closeQuestion(id, settlement)),
+    hasBarred(person) {
+      const { allow_all_users, allowed_roles, allow_from } = settings();
+      const listsOnlyIds = allow_from.length > 0 && allow_from.every((entry) => /^\d+$/.test(entry));
+      return listsOnlyIds && !allow_all_users && allowed_roles.length === 0 && !allow_from.includes(person);
+    },
     health: () => bot?.health() ?? { ok: false, detail: "Connecting." },
     reload: () => bot?.reload(),
     pause: () => void loaded.then(({ pause }) => pause()),
