@@ -111,8 +111,9 @@ test("an approval covers one site and one person, and not a frame or a page that
     `<button>Harmless</button><script>fetch("/wait").then(() => location = "${site.url}/arrived")</script>`;
   site.pages["/arrived"] = `<button autofocus onclick="fetch('/pressed')">Erase</button><img src="/loaded">`;
   async function meanwhile() {
+    await expect.poll(() => waiting).toHaveLength(1);
     waiting.pop().end();
-    await expect.poll(() => site.requests.at(-1)).toMatch(/loaded|favicon/);
+    await expect.poll(() => site.requests).toContain("/loaded");
   }
   const first = await use("navigate", { url: `${other}/swap` });
   expect(await use("press", { key: "Enter" }, { meanwhile })).toContain("the page has changed");
