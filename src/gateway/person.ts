@@ -1,6 +1,7 @@
 import type { Person } from "../agent/permission.ts";
 import type { Origin, TurnEvent } from "../agent/turn.ts";
 import type { Decision } from "../mcp/governance.ts";
+import { timerMs } from "../runtime/time.ts";
 import type { Incoming } from "./channel.ts";
 import { stableId } from "./ids.ts";
 import type { Asking } from "./questions.ts";
@@ -41,7 +42,7 @@ export function personBehind(
         action: `${action.tool} ${JSON.stringify(action.arguments, null, 2)}`,
         choices: action.onceOnly ? ["once", "deny"] : DECISIONS,
         withdrawn,
-        waitMs: (config().approvals.timeout || Infinity) * 1000,
+        waitMs: timerMs(config().approvals.timeout),
       });
       return DECISIONS.find((decision) => decision === answer);
     },
@@ -51,7 +52,7 @@ export function personBehind(
         text,
         choices,
         withdrawn,
-        waitMs: (config().agent.clarify_timeout || Infinity) * 1000,
+        waitMs: timerMs(config().agent.clarify_timeout),
       }),
     async hasGranted(tool) {
       const grant = db.selectFrom("grants").select("tool").where("caller", "=", caller).where("tool", "=", tool);

@@ -7,9 +7,6 @@ import { SUSPENDED } from "./lanes.ts";
 import type { Outbox } from "./outbox.ts";
 import type { Db, Tables } from "./schema.ts";
 
-/** The longest delay that a timer takes. */
-const MAX_WAIT_MS = 2 ** 31 - 1;
-
 export interface Asking extends Question {
   text: string;
   waitMs: number;
@@ -144,7 +141,7 @@ export class Questions {
       kind: question.kind,
       choices: JSON.stringify(question.choices),
       created_at: now,
-      expires_at: now + Math.round(Math.min(waitMs, MAX_WAIT_MS)),
+      expires_at: now + Math.round(waitMs),
       answer: null,
     };
     await this.#outbox.post({ id: question.id, to: message.address, kind: "question", text, question }, async (trx) => {

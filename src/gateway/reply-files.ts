@@ -3,6 +3,7 @@ import { basename, join, sep } from "node:path";
 import type { SavedFile } from "../agent/tool.ts";
 import { readsWorkspace } from "../agent/toolbox.ts";
 import type { Turn } from "../agent/turn.ts";
+import { ATTACHMENTS } from "../agent/saved-files.ts";
 
 const MEDIA = /^[ \t]*`?MEDIA:[ \t]*([^\n`]+)`?[ \t]*$/gm;
 
@@ -23,7 +24,7 @@ export async function withFiles(turn: Turn, answer: string): Promise<{ text: str
 
 /** A reply may take an attachment, and a file of the workspace if its turn may read there. */
 async function sendablePath({ runtime: { home }, config, toolbox }: Turn, path: string): Promise<string | undefined> {
-  const attachments = join(realpathSync(home), "cache/attachments");
+  const attachments = join(realpathSync(home), ATTACHMENTS);
   try {
     const real = existsSync(path) ? realpathSync(path) : "";
     if (real.startsWith(attachments + sep) && statSync(real).isFile()) return real;

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { TalariaError } from "../../runtime/errors.ts";
 import type { JsonObject } from "../../runtime/json.ts";
 import { parseArguments } from "../arguments.ts";
-import { imageFormat, saveFile } from "../saved-files.ts";
+import { ATTACHMENTS, imageFormat, saveFile } from "../saved-files.ts";
 import type { ToolResult } from "../tool.ts";
 import { readsWorkspace } from "../toolbox.ts";
 import type { Turn } from "../turn.ts";
@@ -28,7 +28,7 @@ export async function analyzeImage(args: JsonObject, turn: Turn): Promise<ToolRe
 
 /** A file of the workspace, or one that came as an attachment or from a tool. */
 function readLocal({ runtime: { home }, config, toolbox }: Turn, given: string): Buffer {
-  const saved = join(home, "cache/attachments");
+  const saved = join(home, ATTACHMENTS);
   const isSaved = isWithin(saved, resolve(given));
   if (!isSaved && !readsWorkspace(toolbox))
     throw new TalariaError("forbidden", "The workspace is closed in this chat.");

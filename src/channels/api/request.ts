@@ -7,6 +7,7 @@ import { TalariaError } from "../../runtime/errors.ts";
 import { writePrivateFile } from "../../runtime/files.ts";
 import { parseJson } from "../../runtime/json.ts";
 import type { Said } from "../line.ts";
+import { ATTACHMENTS } from "../../agent/saved-files.ts";
 
 const MAX_IMAGES = 20;
 
@@ -75,7 +76,7 @@ function attachmentOf({ type, image_url }: z.output<typeof Part>, home: string):
   const [prefix, mediaType = ""] = /^data:(image\/\w+);base64,/.exec(image_url?.url ?? "") ?? [];
   if (!image_url || !prefix) return { name: type, mediaType, skipped: "only text and images in data: URLs are taken." };
   const name = mediaType.replace("/", ".");
-  const path = join(home, "cache", "attachments", `${randomUUID()}-${name}`);
+  const path = join(home, ATTACHMENTS, `${randomUUID()}-${name}`);
   writePrivateFile(path, Buffer.from(image_url.url.slice(prefix.length), "base64"));
   return { name, mediaType, path };
 }

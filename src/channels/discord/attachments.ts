@@ -9,6 +9,7 @@ import { createFetch } from "../../http/fetch.ts";
 import { LightResponse } from "../../http/response.ts";
 import { explain } from "../../runtime/errors.ts";
 import { makePrivateFolder } from "../../runtime/files.ts";
+import { ATTACHMENTS } from "../../agent/saved-files.ts";
 import type { Context } from "./context.ts";
 
 const SILENCE_MS = 10_000;
@@ -19,7 +20,7 @@ const fetch = createFetch();
 export async function download({ runtime, settings, closed }: Context, file: APIAttachment): Promise<Attachment> {
   const about = { name: file.filename, mediaType: file.content_type?.split(";")[0] ?? "application/octet-stream" };
   const limit = settings().max_attachment_bytes || Infinity;
-  const folder = join(runtime.home, "cache/attachments");
+  const folder = join(runtime.home, ATTACHMENTS);
   const path = join(folder, `${file.id}-${file.filename.slice(-100)}`.replace(/[^\w.-]/g, "_"));
   if (file.size > limit) return { ...about, skipped: tooLarge(limit) };
   try {

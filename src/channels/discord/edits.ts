@@ -1,6 +1,7 @@
 // What follows when someone edits a message. A turn that has begun is never run again: its tools may have acted.
+import { parseCommand } from "../../gateway/commands/parse.ts";
 import type { Context } from "./context.ts";
-import { admitsPerson, commandIn } from "./gate.ts";
+import { admitsPerson } from "./gate.ts";
 import { keyOf } from "./ids.ts";
 import type { Intake } from "./intake.ts";
 import type { Message } from "./message-text.ts";
@@ -22,7 +23,7 @@ export async function onEdit(context: Context, intake: Intake, message: Message)
   } else if (await admitsPerson(context, { user: author, chat, roles: message.member?.roles })) {
     const text = await intake.textOf(message, await directory.place(chat));
     // An edit must not turn a waiting message into a command, which its writer may not be allowed.
-    if (commandIn(text)) return;
+    if (parseCommand(text)) return;
     if ((await reception.amend(key, text)) !== "queued") intake.noteEdit(message, text);
   }
 }

@@ -49,11 +49,6 @@ export function mayRun({ settings }: Context, user: APIUser, place: Place, comma
   return ALWAYS_ALLOWED_COMMANDS.includes(command) || isListed(open, [command, `/${command}`]);
 }
 
-/** The name of the command that a text would run, if it has the form of one. */
-export function commandIn(text: string): string | undefined {
-  return /^\s*\/([\w-]+)(\s|$)/.exec(text)?.[1]?.toLowerCase().replaceAll("_", "-");
-}
-
 export function logRefusal({ runtime }: Context, { user, chat }: Visitor, reason: "person" | "place"): void {
   const why = {
     person: "this person is not in allow_from and has none of allowed_roles",

@@ -3,12 +3,13 @@ import { RESTJSONErrorCodes as Codes, Routes } from "discord-api-types/v10";
 import type { Address } from "../../gateway/channel.ts";
 import { explain } from "../../runtime/errors.ts";
 import { shorten } from "../../runtime/text.ts";
+import { parseCommand } from "../../gateway/commands/parse.ts";
 import { isRefusal } from "./api.ts";
 import { download } from "./attachments.ts";
 import type { Context } from "./context.ts";
 import { conversationOf } from "./conversation.ts";
 import type { Place, RawChannel } from "./directory.ts";
-import { admitsPerson, admitsPlace, commandIn, isListed, logRefusal, mayRun } from "./gate.ts";
+import { admitsPerson, admitsPlace, isListed, logRefusal, mayRun } from "./gate.ts";
 import { keyOf } from "./ids.ts";
 import { isSpeech, mentionsInline, quote, textOf, type Message } from "./message-text.ts";
 import { Recent } from "./recent.ts";
@@ -64,7 +65,7 @@ export class Intake {
     const { runtime, reception, settings } = this.#context;
     const { author, id } = message;
     const text = await this.textOf(message, written);
-    const command = commandIn(text);
+    const command = parseCommand(text)?.name;
     if (command && !mayRun(this.#context, author, written, command)) return await this.#refuseCommand(message, command);
 
     const paste = command ? undefined : this.#pasteContinuedBy(message);

@@ -1,9 +1,10 @@
 // What was said around a message. It holds only what allowed people and the bot wrote.
 import { MessageFlags, MessageType, Routes } from "discord-api-types/v10";
 import { shorten } from "../../runtime/text.ts";
+import { parseCommand } from "../../gateway/commands/parse.ts";
 import type { Context } from "./context.ts";
 import { personOf } from "./conversation.ts";
-import { admitsPerson, commandIn } from "./gate.ts";
+import { admitsPerson } from "./gate.ts";
 import { keyOf } from "./ids.ts";
 import { isSpeech, quote, textOf, type Message } from "./message-text.ts";
 
@@ -50,7 +51,7 @@ export async function describeHistory(
       while (isOurs(newestFirst.at(-1))) newestFirst.pop();
       break;
     }
-    if (!commandIn(earlier.content)) newestFirst.push(earlier);
+    if (!parseCommand(earlier.content)) newestFirst.push(earlier);
   }
 
   let room = HISTORY_CHARACTERS;

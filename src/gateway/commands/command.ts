@@ -5,6 +5,7 @@ import type { Claimed } from "../inbox.ts";
 import { SUSPENDED, type Lanes } from "../lanes.ts";
 import type { Db } from "../schema.ts";
 import type { Services } from "../services.ts";
+import { parseCommand } from "./parse.ts";
 
 export interface Invocation extends Claimed {
   services: Services;
@@ -37,10 +38,9 @@ export function commandIn(
   commands: readonly ChatCommand[],
   text: string,
 ): { command: ChatCommand; argument: string } | undefined {
-  const [, typed = "", argument = ""] = /^\s*\/([\w-]+)(?:\s+(.*))?$/s.exec(text) ?? [];
-  const name = typed.toLowerCase().replaceAll("_", "-");
+  const { name = "", argument = "" } = parseCommand(text) ?? {};
   const command = commands.find((each) => each.name === name || each.aliases?.includes(name));
-  if (command) return { command, argument: argument.trim() };
+  if (command) return { command, argument };
   const claimant = commands.find((each) => each.recognises?.(text));
   return claimant && { command: claimant, argument: text };
 }
